@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -33,6 +34,12 @@ def helper(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """Compile a helper into its callers, so that its values stay in registers."""
     return cast(Function, numba.njit(function, no_cpython_wrapper=True, forceinline=True, **_OPTIONS))
+
+
+def share(*functions: Callable[..., Any]) -> None:
+    """Let kernels call plain functions, which Python goes on calling with arrays or tensors."""
+    for function in functions:
+        register_jitable(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
 
 
 def kernel(function: Function) -> Function:

@@ -1,7 +1,7 @@
 """Sixteen float32 pixels as one Numba value.
 
 Numba does not vectorise a loop that looks up a table, so the operators say it themselves. `Lanes`
-take + - * with each other and with numbers; LLVM lowers them to whatever vectors the CPU has.
+take + - * / with each other and with numbers; LLVM lowers them to whatever vectors the CPU has.
 Nothing here checks bounds: rows are padded to a multiple of WIDTH.
 """
 
@@ -10,6 +10,7 @@ import operator
 from collections.abc import Callable, Iterable
 from typing import Any
 
+import cv2
 import numpy as np
 from llvmlite import ir
 from numba import types
@@ -17,7 +18,6 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 from uwsynth.arrays import Floats
-from uwsynth.compiled.jit import inlined
 
 WIDTH = 16
 Lanes = Any
@@ -94,6 +94,7 @@ def _define_operator(operation: Any, instruction: str) -> None:
 _define_operator(operator.add, "fadd")
 _define_operator(operator.sub, "fsub")
 _define_operator(operator.mul, "fmul")
+_define_operator(operator.truediv, "fdiv")
 
 
 @_intrinsic
@@ -124,14 +125,46 @@ def where_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     return _emits(_LANES, (a, b, then, otherwise), emit)
 
 
-@_intrinsic
-def sqrt(_: Any, value: Any) -> Any:
+def _applies(name: str) -> Callable[..., Any]:
     def emit(call: _Call) -> Any:
         kind = ir.FunctionType(_FLOATS, [_FLOATS])
-        function = cgutils.get_or_insert_function(call.builder.module, kind, f"llvm.sqrt.v{WIDTH}f32")
+        function = cgutils.get_or_insert_function(call.builder.module, kind, f"llvm.{name}.v{WIDTH}f32")
         return call.builder.call(function, [call.lanes(0)])
 
-    return _emits(_LANES, (value,), emit)
+    return _intrinsic(lambda _, value: _emits(_LANES, (value,), emit))
+
+
+sqrt, floor = _applies("sqrt"), _applies("floor")
+
+
+@_intrinsic
+def to_bits(_: Any, value: Any) -> Any:
+    """The number that a positive float's bits spell, rounded as floats are."""
+    return _emits(
+        _LANES, (value,), lambda call: call.builder.sitofp(call.builder.bitcast(call.lanes(0), _INTS), _FLOATS)
+    )
+
+
+@_intrinsic
+def from_bits(_: Any, number: Any) -> Any:
+    return _emits(
+        _LANES, (number,), lambda call: call.builder.bitcast(call.builder.fptosi(call.lanes(0), _INTS), _FLOATS)
+    )
+
+
+@_intrinsic
+def take(_: Any, array: Any, indices: Any) -> Any:
+    """Items of a flat float32 array."""
+
+    def emit(call: _Call) -> Any:
+        builder, items = call.builder, _FLOATS(ir.Undefined)
+        whole = builder.fptosi(call.lanes(1), _INTS)
+        for lane in map(ir.IntType(32), range(WIDTH)):
+            index = builder.sext(builder.extract_element(whole, lane), cgutils.intp_t)
+            items = builder.insert_element(items, builder.load(call.pointer(0, [index], ir.FloatType())), lane)
+        return items
+
+    return _emits(_LANES, (array, indices), emit)
 
 
 def _rearranges(orders: list[list[int]]) -> Callable[..., Any]:
@@ -216,7 +249,7 @@ def zeros(*shape: int) -> Floats:
     return memory[start : start + size].reshape(shape)
 
 
-@inlined
-def clip(value: Lanes, high: float) -> Lanes:
-    value = where_less(0.0, value, value, 0.0)
-    return where_less(value, high, value, high)
+def pad_rows(image: Any) -> Any:
+    """To whole lanes, with each row's last pixel."""
+    spare = -image.shape[1] % WIDTH
+    return cv2.copyMakeBorder(image, 0, 0, 0, spare, cv2.BORDER_REPLICATE) if spare else image

@@ -5,7 +5,8 @@ import numpy as np
 
 from uwsynth.arrays import Floats, Image
 from uwsynth.compiled.jit import inlined, kernel
-from uwsynth.compiled.lanes import WIDTH, Colour, Lanes, clip, load_rgb, padded, store_rgb
+from uwsynth.compiled.lanes import WIDTH, Colour, Lanes, load_rgb, padded, store_rgb
+from uwsynth.compiled.maths import clip
 from uwsynth.compiled.stretching import between_rows, stretch_across
 
 
@@ -22,7 +23,7 @@ def _channel(rows: Floats, height: int, y: int, channel: int, x: int, colour: Co
     level = between_rows(rows, height, y, 9 + channel, x) * 255.0 + 0.5
     level = level + between_rows(rows, height, y, 3 * channel, x) * colour[0]
     level = level + between_rows(rows, height, y, 3 * channel + 1, x) * colour[1]
-    return clip(level + between_rows(rows, height, y, 3 * channel + 2, x) * colour[2], 255.0)
+    return clip(level + between_rows(rows, height, y, 3 * channel + 2, x) * colour[2], 0.0, 255.0)
 
 
 @kernel

@@ -5,16 +5,14 @@ import numpy as np
 
 from uwsynth.arrays import Floats
 from uwsynth.compiled.jit import inlined
-from uwsynth.compiled.lanes import Lanes, load, padded
+from uwsynth.compiled.lanes import Lanes, load, pad_rows
 
 
 def stretch_across(planes: Floats, width: int) -> Floats:
     """(planes, rows, columns) as (rows, planes, padded width)."""
     count, rows, columns = planes.shape
     stretched = cv2.resize(planes.swapaxes(0, 1).reshape(-1, columns), (width, count * rows))
-    if spare := padded(width) - width:
-        stretched = cv2.copyMakeBorder(stretched, 0, 0, 0, spare, cv2.BORDER_REPLICATE)
-    return np.asarray(stretched, np.float32).reshape(rows, count, -1)
+    return np.asarray(pad_rows(stretched), np.float32).reshape(rows, count, -1)
 
 
 @inlined

@@ -1,1 +1,1 @@
-"""What varies across the picture, written once for both back ends. `xp` is NumPy or torch throughout."""
+"""What varies across the picture, written once for both back ends. `xp` is NumPy, torch or `compiled.maths`."""

@@ -1,6 +1,7 @@
 """The net of light that waves focus on shallow ground."""
 
 from functools import cache
+from typing import Any
 
 import cv2
 import numpy as np
@@ -31,3 +32,8 @@ def caustic_tile() -> Floats:
         8:-8, 8:-8
     ]
     return np.asarray(tile / tile.mean(), np.float32).ravel()
+
+
+def look_up_tile(tile: Any, row: Any, column: Any) -> Any:
+    """For tensors. `kernels` has its twin."""
+    return tile[row.floor().long() % TILE_SIDE * TILE_SIDE + column.floor().long() % TILE_SIDE]

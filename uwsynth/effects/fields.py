@@ -1,11 +1,12 @@
 """The coarse grid that the effects share, and the patches of turbidity on it."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import cv2
 import numpy as np
 
-from uwsynth.arrays import Floats
+from uwsynth.arrays import Array, Floats
 from uwsynth.water.conditions import Conditions
 from uwsynth.water.randomness import shares
 
@@ -17,6 +18,14 @@ def grid_shape(shape: Sequence[int]) -> tuple[int, int]:
     """Rows and columns of the maps for a frame whose shape ends in its height and width."""
     scale = min(_GRID_CELLS / max(shape[-2:]), 1)
     return max(round(shape[-2] * scale), 1), max(round(shape[-1] * scale), 1)
+
+
+@lru_cache(maxsize=4)
+def grid_points(height: int, width: int) -> tuple[Array, Array]:
+    """The y of the grid's rows and the x of its columns, in the frame's pixels."""
+    rows, columns = grid_shape((height, width))
+    y, x = ((np.arange(n, dtype=np.float32) + 0.5) * side / n - 0.5 for n, side in ((rows, height), (columns, width)))
+    return y[:, None], x[None]
 
 
 def patches(conditions: Conditions, shape: Sequence[int]) -> Floats:

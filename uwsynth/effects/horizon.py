@@ -1,10 +1,12 @@
 """Open water in the background: above a ragged line, the scene fades away to infinite range."""
 
+from functools import lru_cache
+from math import ceil
 from typing import Any
 
 import numpy as np
 
-from uwsynth.arrays import Array, Floats
+from uwsynth.arrays import Array, Doubles, Floats
 from uwsynth.colour import LUMINANCE
 from uwsynth.water.conditions import Conditions
 from uwsynth.water.optics import OPEN_WATER_M, beam_attenuation_per_m
@@ -24,36 +26,50 @@ def horizon(
 
     The line passes above each box and each labelled pixel.
     """
-    softness, *heights = shares(1 + sum(_KNOTS), conditions.pattern_seed, "horizon") - 0.5
-    columns, line = np.arange(width), np.ones(width)
-    for count, knots in zip(_KNOTS, np.split(heights, np.cumsum(_KNOTS)), strict=False):
-        line += 1.2 / count**0.6 * np.interp(columns, np.linspace(0, width, count), knots)
-    line *= conditions.open_water * height
-    tops = np.full(width, float(height))
-    for left, top, right, _ in np.reshape([] if corners_px is None else corners_px, (-1, 4)).clip(min=0):
-        tops[int(left) : int(np.ceil(right))] = tops[int(left) : int(np.ceil(right))].clip(max=int(top))
+    drawn = shares(1 + sum(_KNOTS), conditions.pattern_seed, "horizon") - 0.5
+    lines = np.empty((3, width), np.float32)
+    lines[0] = conditions.open_water * height * (1 + _octaves(width) @ drawn[1:])
+    lines[1] = max(conditions.open_water * height * (0.35 + 0.6 * drawn[0]), 1)
+    lines[2] = 1 / max(_DECAY_SHARE * beam_attenuation_per_m(conditions), 1e-3)
+    np.minimum(lines[0], _above_labels(height, width, corners_px, mask), out=lines[0])
+    return lines
+
+
+@lru_cache(maxsize=4)
+def _octaves(width: int) -> Doubles:
+    """(width, knots): how far each knot moves the line."""
+    return np.column_stack(
+        [
+            1.2 / count**0.6 * np.interp(np.arange(width), np.linspace(0, width, count), knot)
+            for count in _KNOTS
+            for knot in np.eye(count)
+        ]
+    )
+
+
+def _above_labels(height: int, width: int, corners_px: Any, mask: Array | None) -> Array:
+    tops = np.full(width, height)
+    for left, top, right, _ in () if corners_px is None else np.reshape(corners_px, (-1, 4)).clip(min=0).tolist():
+        np.minimum(tops[int(left) : ceil(right)], int(top), out=tops[int(left) : ceil(right)])
     if mask is not None:
         labelled = np.atleast_3d(mask).any(2)
         tops = np.where(labelled.any(0), np.minimum(tops, labelled.argmax(0)), tops)
     # The line climbs to an object at 45 degrees.
+    columns = np.arange(width)
     rising, falling = np.minimum.accumulate(tops - columns), np.minimum.accumulate((tops + columns)[::-1])[::-1]
-    line = np.minimum(line, np.minimum(rising + columns, falling - columns))
-    rows = max(conditions.open_water * height * (0.35 + 0.6 * softness), 1)
-    metres = 1 / max(_DECAY_SHARE * beam_attenuation_per_m(conditions), 1e-3)
-    return np.array(np.broadcast_arrays(line, rows, metres), np.float32)
+    return np.asarray(np.minimum(rising + columns, falling - columns))
 
 
-def fade(lines: Any, rows: Any) -> Any:
-    """(batch, 1, rows, width), from 0 for the scene to 1 for water. `lines` is (batch, 3, width)."""
-    along = lines[:, None, :1] - 1 - rows[:, None]
-    along = (along / lines[:, None, 1:2, :1]).clip(0, 1)
+def fade(line: Any, fade_rows: Any, y: Any, xp: Any) -> Any:
+    """From 0 for the scene to 1 for water."""
+    along = xp.clip((line - 1 - y) / fade_rows, 0.0, 1.0)
     return along * along * (3 - 2 * along)
 
 
-def recede(range_m: Any, lines: Any, faded: Any, xp: Any = np) -> Any:
+def recede(range_m: Any, dimming_m: Any, faded: Any, xp: Any) -> Any:
     """Behind as much more water as leaves the share 1 - fade of the scene."""
-    farther = range_m - lines[:, None, 2:, :1] * xp.log((1 - faded).clip(min=1e-6))
-    return xp.where(faded < 1, farther, OPEN_WATER_M)
+    farther = range_m - dimming_m * xp.log(xp.clip(1 - faded, 1e-6, 1.0))
+    return xp.clip(farther + OPEN_WATER_M * xp.floor(faded), 0.0, OPEN_WATER_M)
 
 
 def clear_water(top_row: Any, faded: Any, xp: Any = np) -> Any:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from uwsynth.effects.caustics import MESHES_A_TILE, TILE_SIDE
+from uwsynth.effects.caustics import MESHES_A_TILE, TILE_SIDE, look_up_tile
 from uwsynth.effects.fields import grid_shape
 from uwsynth.scene import Intrinsics
 from uwsynth.water.conditions import Conditions
@@ -31,14 +31,17 @@ _IS_DIRECT, _IS_VEIL = (np.eye(COLUMNS)[part].sum(0) for part in (TRANSMISSION, 
 
 
 class Lighting(NamedTuple):
-    """Each is (batch, 1, 1). Positions are right, down and ahead of the lens."""
+    """Each is (batch, 1, 1), or in a kernel one number. Positions are right, down and ahead of the lens."""
 
     fx: Any
     fy: Any
     cx: Any
     cy: Any
+    middle_x: Any
+    middle_y: Any
+    log_gain_a_square_px: Any
+    cell_rad: Any
     daylight: Any
-    log_corner_gain: Any
     surface_glow: Any
     caustics: Any
     caustic_size_m: Any
@@ -57,12 +60,16 @@ def is_uneven(c: Conditions) -> bool:
     return bool(c.lamp_power or c.caustics or c.surface_glow or c.vignetting or c.snow_per_m3 or c.daylight != 1)
 
 
-def plan_lighting(batch: Sequence[Conditions], cameras: Sequence[Intrinsics]) -> Lighting:
+def plan_lighting(batch: Sequence[Conditions], cameras: Sequence[Intrinsics], shape: Sequence[int]) -> Lighting:
+    height, width = shape[-2:]
     rows = [
         (
             *camera,
+            (width - 1) / 2,
+            (height - 1) / 2,
+            math.log(1 - c.vignetting) * 4 / (width**2 + height**2),
+            max(height, width) / max(grid_shape(shape)) / camera.fx,
             c.daylight,
-            math.log(1 - c.vignetting),
             c.surface_glow,
             c.caustics * math.exp(-c.camera_depth_m / _CAUSTICS_FADE_M),
             c.caustic_size_m,
@@ -98,33 +105,20 @@ def lamp_table(lamps: Optics, light: Lighting, range_m: Any, xp: Any = np) -> An
     return xp.concatenate([rows[..., TRANSMISSION] * falloff, rows[..., TRANSMISSION.stop :]], -1)
 
 
-def grid_points(shape: Sequence[int]) -> tuple[Any, Any]:
-    """The y and x of the grid's rows and columns, in the frame's pixels."""
-    y, x = (
-        (np.arange(n, dtype=np.float32) + 0.5) * side / n - 0.5
-        for n, side in zip(grid_shape(shape), shape[-2:], strict=True)
-    )
-    return y[:, None], x[None]
-
-
-def gains(light: Lighting, y: Any, x: Any, range_m: Any, shape: Sequence[int], tile: Any, xp: Any = np) -> Any:
-    """(batch, 4, ...) at pixels whose ranges are (batch, rows, columns). `tile` is `caustic_tile`."""
-    (height, width), range_m = shape[-2:], range_m.clip(max=_FARTHEST_LIT_M)
+def gains(light: Lighting, y: Any, x: Any, range_m: Any, tile: Any, xp: Any) -> tuple[Any, Any, Any, Any]:
+    """At these pixels and ranges. `tile` is `caustic_tile`."""
+    range_m = xp.clip(range_m, 0.0, _FARTHEST_LIT_M)
     across, down = (x - light.cx) / light.fx, (y - light.cy) / light.fy
-    ahead = (1 + across**2 + down**2) ** -0.5
+    ahead = 1 / xp.sqrt(1 + across * across + down * down)
     ray = across * ahead, down * ahead, ahead
-    from_middle = ((2 * x + 1 - width) ** 2 + (2 * y + 1 - height) ** 2) / (width**2 + height**2)
-    lens = xp.exp(light.log_corner_gain * from_middle)
+    x, y = x - light.middle_x, y - light.middle_y
+    lens = xp.exp(light.log_gain_a_square_px * (x * x + y * y))
     day, lamp = lens * light.daylight, lens * light.lamp_power
-    cell_m = range_m * (max(height, width) / max(grid_shape(shape)) / light.fx)
-    return xp.stack(
-        [
-            day * _rippled(light, [range_m * part for part in ray], cell_m, tile, xp),
-            day * xp.exp(-light.surface_glow * ray[1]),
-            lamp * _cones(light, ray, range_m, xp),
-            lamp * _cones(light, ray, range_m.clip(max=_BACKSCATTER_FROM_M), xp),
-        ],
-        1,
+    return (
+        day * rippled(light, ray, range_m, tile, xp),
+        day * xp.exp(-light.surface_glow * ray[1]),
+        lamp * beams(light, ray, range_m, xp),
+        lamp * beams(light, ray, xp.clip(range_m, 0.0, _BACKSCATTER_FROM_M), xp),
     )
 
 
@@ -137,26 +131,21 @@ def combine(rows: Any, lamp_rows: Any, gain: Any, xp: Any = np) -> Any:
     return xp.concatenate([direct, veil, rows[..., BACKSCATTER.stop :]], -1)
 
 
-def _cones(light: Lighting, ray: Sequence[Any], range_m: Any, xp: Any) -> Any:
-    """The mean of two beams that point where the camera does."""
-    x, y, z = (range_m * part for part in ray)
-    beside = (y - light.lamp_y_m) ** 2 + z**2 + 1e-12
-    first, second = (
-        xp.exp((light.lamp_sharpness * (z / xp.sqrt((x - lamp_x) ** 2 + beside) - 1)).clip(min=-30))
-        for lamp_x in (light.lamp_x_m, light.second_lamp_x_m)
-    )
-    return (first + second) / 2
+def beams(light: Lighting, ray: Sequence[Any], range_m: Any, xp: Any) -> Any:
+    """The mean of two, which point where the camera does."""
+    x, y, z = range_m * ray[0], range_m * ray[1] - light.lamp_y_m, range_m * ray[2]
+    return (beam(light, x - light.lamp_x_m, y, z, xp) + beam(light, x - light.second_lamp_x_m, y, z, xp)) * 0.5
 
 
-def _rippled(light: Lighting, point: Sequence[Any], cell_m: Any, tile: Any, xp: Any) -> Any:
+def beam(light: Lighting, x: Any, y: Any, z: Any, xp: Any) -> Any:
+    cosine = z / xp.sqrt(x * x + y * y + z * z + 1e-12)
+    return xp.exp(xp.clip(light.lamp_sharpness * (cosine - 1), -30.0, 1.0))
+
+
+def rippled(light: Lighting, ray: Sequence[Any], range_m: Any, tile: Any, xp: Any) -> Any:
     """The sun stands a little behind the camera, so walls catch the net too. It fades where cells cannot hold it."""
-    x, y, z = point
-    cells_a_metre = TILE_SIDE / MESHES_A_TILE / light.caustic_size_m
-    column, row = x * cells_a_metre + light.caustic_x, 0.7 * (z - y) * cells_a_metre + light.caustic_y
-    column, row = (xp.asarray(_value(each), dtype=xp.int32) & (TILE_SIDE - 1) for each in (column, row))
-    resolved = (1.5 - 4 * cell_m / light.caustic_size_m).clip(0, 1)
-    return 1 + light.caustics * resolved * (tile[row * TILE_SIDE + column] - 1)
-
-
-def _value(array: Any) -> Any:
-    return array if isinstance(array, np.ndarray) else array.detach()
+    meshes = range_m / light.caustic_size_m
+    cells = meshes * (TILE_SIDE / MESHES_A_TILE)
+    row, column = 0.7 * (ray[2] - ray[1]) * cells + light.caustic_y, ray[0] * cells + light.caustic_x
+    resolved = xp.clip(1.5 - 4 * light.cell_rad * meshes, 0.0, 1.0)
+    return 1 + light.caustics * resolved * (look_up_tile(tile, row, column) - 1)

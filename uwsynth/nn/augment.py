@@ -116,8 +116,9 @@ def _render(
         range_m = place(depth_m, camera, water)
     if lines is None:
         return submerge(clear, range_m, water), clear, range_m
-    faded = fade(lines, torch.arange(rgb.shape[2], device=rgb.device)).to(working)
-    range_m = recede(range_m, lines, faded, torch)
+    line, fade_rows, dimming_m = lines[:, :, None].split(1, 1)
+    faded = fade(line, fade_rows, torch.arange(rgb.shape[2], device=rgb.device)[:, None], torch).to(working)
+    range_m = recede(range_m, dimming_m, faded, torch)
     underwater = submerge(clear, range_m, water)
     return (
         underwater,

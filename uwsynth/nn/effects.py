@@ -9,7 +9,7 @@ from torch import Tensor
 
 from uwsynth.effects import light
 from uwsynth.effects.caustics import caustic_tile
-from uwsynth.effects.fields import patches
+from uwsynth.effects.fields import grid_points, patches
 from uwsynth.effects.motion import motion_steps
 from uwsynth.effects.snow import LAYERS_M, flake_planes, scatter_snow
 from uwsynth.nn.devices import send
@@ -29,9 +29,10 @@ class Light(NamedTuple):
 
     def maps(self, range_m: Tensor) -> Tensor:
         coarse = range_m[:, 0, self.y.round().long(), self.x.round().long()]
-        return resize(
-            light.gains(self.values, self.y, self.x, coarse, range_m.shape, self.tile, torch), range_m.shape[2:]
-        )
+        return resize(self.gains(self.y, self.x, coarse), range_m.shape[2:])
+
+    def gains(self, y: Tensor, x: Tensor, range_m: Tensor) -> Tensor:
+        return torch.stack(light.gains(self.values, y, x, range_m, self.tile, torch), 1)
 
 
 class Flakes(NamedTuple):
@@ -47,8 +48,7 @@ class Flakes(NamedTuple):
     def fall(self, planes: Tensor, range_m: Tensor, optics: Optics, lit: Light) -> Tensor:
         """Over the haze and its blur weights."""
         lamp_rows = lit.lamps and light.lamp_table(lit.lamps, lit.values, self.range_m, torch)
-        y, x, at_m = (each[:, None] for each in self[:3])
-        gains = light.gains(lit.values, y, x, at_m, range_m.shape, lit.tile, torch)[:, :, 0].mT
+        gains = lit.gains(*(each[:, None] for each in self[:3]))[:, :, 0].mT
         own = flake_planes(light.combine(optics.table(self.range_m, torch), lamp_rows, gains, torch), torch).mT
         cover = self.cover * (self.range_m.gather(1, self.flakes) < range_m.flatten(1).gather(1, self.pixels))
         pixels, flakes = (each[:, None].expand(-1, planes.shape[1], -1) for each in (self.pixels, self.flakes))
@@ -80,15 +80,23 @@ class Effects(NamedTuple):
 
         lit = snow = patchy = motion = jpeg = None
         if any(map(light.is_uneven, batch)):
-            values = light.plan_lighting(batch, cameras)
+            values = light.plan_lighting(batch, cameras, shape)
             lamps = Optics(*sent(light.lamp_optics(batch, values))) if any(c.lamp_power for c in batch) else None
             lit = Light(
-                light.Lighting(*sent([np.array(values)])[0]), lamps, *sent([caustic_tile(), *light.grid_points(shape)])
+                light.Lighting(*sent([np.array(values)])[0]), lamps, *sent([caustic_tile(), *grid_points(*shape[-2:])])
             )
         if any(c.snow_per_m3 for c in batch):
             each = [scatter_snow(c, camera, shape) for c, camera in zip(batch, cameras, strict=True)]
+            row_starts = np.arange(shape[-2]) * shape[-1]
             parts = [
-                (s.y, s.x, LAYERS_M[s.layers], s.rows.astype(np.int64) * shape[-1] + s.columns, s.flakes, s.cover)
+                (
+                    s.y,
+                    s.x,
+                    LAYERS_M[s.layers],
+                    row_starts.repeat(np.diff(s.starts)) + s.columns,
+                    s.flakes.astype(np.int64),
+                    s.cover,
+                )
                 for s in each
             ]
             snow = Flakes(*sent(list(map(_padded, zip(*parts, strict=True)))))

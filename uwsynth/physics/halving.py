@@ -19,7 +19,10 @@ def halve(frame: Frame, linear: bool) -> Frame | None:
         return None
     height, width = -(-len(frame.rgb) // 2), -(-frame.width // 2)
     small = np.empty((height, padded(width), 3), np.uint8)
-    _halve(np.asarray(_twice(frame.rgb, small), np.uint8), linear, small)
+    whole = _twice(frame.rgb, small)
+    whole.flags.writeable = False
+    _halve(whole, linear, small)
+    small.flags.writeable = False
     return Frame(small, halve_rows(frame, small), width)
 
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from uwsynth.arrays import Doubles, Floats, Image
+from uwsynth.arrays import Floats, Image
 from uwsynth.colour import ENCODED_KNEE, TOE_SLOPE
-from uwsynth.compiled.jit import helper, inlined, kernel
+from uwsynth.compiled.jit import helper, inlined
 from uwsynth.compiled.lanes import (
     WIDTH,
     Colour,
@@ -15,18 +15,12 @@ from uwsynth.compiled.lanes import (
     load,
     load_rgb,
     look_up,
-    padded,
     store,
     where_less,
-    zeros,
 )
 from uwsynth.compiled.stretching import between_rows
 from uwsynth.effects.light import LAMP, SUN
-from uwsynth.water.optics import NEAREST_M, OPEN_WATER_M
 
-# A float32's leading bits are its logarithm, so they number the table's rows: 256 an octave.
-_ROW_SHIFT = 15
-_ROWS_PER_KNOT = 8
 HAZE_PLANES = 6
 """A hazy row holds H in planes 0 to 2 and the blur weights s in planes 3 to 5."""
 
@@ -49,45 +43,9 @@ class Uneven(NamedTuple):
     snow_starts: NDArray[np.int64]
     """For each row of the frame, where its part of the next three begins."""
     snow_columns: NDArray[np.int32]
+    snow_flakes: NDArray[np.int32]
     snow_cover: Floats
-    snow_planes: Floats
-
-
-def number_rows(range_m: Floats, farthest_m: float = OPEN_WATER_M) -> tuple[NDArray[np.uint16], Doubles]:
-    """Each pixel's row in the range table, and the ranges of the knots that the table is made from."""
-    ends = np.array([range_m.min(), range_m.max()]).clip(NEAREST_M, min(max(float(farthest_m), 1), OPEN_WATER_M))
-    first, last = (ends.view(np.int32) >> _ROW_SHIFT).tolist()
-    first -= first % _ROWS_PER_KNOT
-    rows = np.zeros((len(range_m), padded(range_m.shape[1])), np.uint16)
-    _number_rows(range_m.view(np.int32), first, last, rows)
-    knots = np.arange(first, last + _ROWS_PER_KNOT + 1, _ROWS_PER_KNOT, dtype=np.int32)
-    return rows, (knots << _ROW_SHIFT).view(np.float32).astype(np.float64)
-
-
-@kernel
-def _number_rows(bits: NDArray[np.int32], first: int, last: int, rows: NDArray[np.uint16]) -> None:
-    for y in range(bits.shape[0]):
-        for x in range(bits.shape[1]):
-            rows[y, x] = min(max(bits[y, x] >> _ROW_SHIFT, first), last) - first
-        for x in range(bits.shape[1], rows.shape[1]):
-            rows[y, x] = rows[y, x - 1]
-
-
-def fill_table(knots: Doubles) -> Floats:
-    """Interpolate the rows between knots, each at the middle of the ranges that it stands for."""
-    table = zeros((len(knots) - 1) * _ROWS_PER_KNOT, WIDTH)
-    _fill_table(knots, table)
-    return table
-
-
-@kernel
-def _fill_table(knots: Doubles, table: Floats) -> None:
-    for row in range(len(table)):
-        knot, share = row // _ROWS_PER_KNOT, (row % _ROWS_PER_KNOT + 0.5) / _ROWS_PER_KNOT
-        for column in range(WIDTH):
-            value = knots[knot, column] + share * (knots[knot + 1, column] - knots[knot, column])
-            # Denormal numbers are slow to multiply.
-            table[row, column] = value if abs(value) > 1e-24 else 0.0
+    flake_planes: Floats
 
 
 @inlined
@@ -148,9 +106,10 @@ def haze_row(frame: Frame, y: int, table: Floats, linear: bool, uneven: Uneven |
     if uneven is not None:
         for at in range(uneven.snow_starts[y], uneven.snow_starts[y + 1]):
             block, lane = divmod(uneven.snow_columns[at], WIDTH)
+            flake = uneven.flake_planes[uneven.snow_flakes[at]]
             for plane in range(HAZE_PLANES):
                 index = (HAZE_PLANES * block + plane) * WIDTH + lane
-                hazy[index] += uneven.snow_cover[at] * (uneven.snow_planes[at, plane] - hazy[index])
+                hazy[index] += uneven.snow_cover[at] * (flake[plane] - hazy[index])
 
 
 @inlined

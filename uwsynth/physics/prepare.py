@@ -9,10 +9,11 @@ import numpy as np
 
 from uwsynth.arrays import Array, Doubles, Floats, Image
 from uwsynth.boxes import Boxes
-from uwsynth.compiled.lanes import padded
+from uwsynth.compiled.lanes import pad_rows
 from uwsynth.physics.framing import frame_scene
 from uwsynth.physics.halving import halve
-from uwsynth.physics.haze import Frame, number_rows
+from uwsynth.physics.haze import Frame
+from uwsynth.physics.range_table import number_rows
 from uwsynth.scene import Intrinsics, Scene
 from uwsynth.water.conditions import Conditions
 from uwsynth.water.levelling import levelling_curves
@@ -60,14 +61,13 @@ def _prepare(
     stride = median_stride(range_m.size)
     sample = np.sort(range_m[::stride, ::stride], axis=None)
     farthest_m = float(range_m.max())
+    table_rows, knots_m = number_rows(range_m, float(range_m.min()), farthest_m)
     if farthest_m >= OPEN_WATER_FROM_M and sample[0] < OPEN_WATER_FROM_M:
         sample = sample[: sample.searchsorted(OPEN_WATER_FROM_M)]
         farthest_m = float(sample[-1])
-    table_rows, knots_m = number_rows(range_m)
-    width = clear.shape[1]
-    padded_rgb: Array = cv2.copyMakeBorder(clear, 0, 0, 0, padded(width) - width, cv2.BORDER_REPLICATE)
-    frame = Frame(padded_rgb, table_rows, width)
-    clear.flags.writeable = range_m.flags.writeable = False
+    frame = Frame(pad_rows(clear), table_rows, clear.shape[1])
+    # Numba would compile once for writeable arrays and again for read-only ones.
+    frame.rgb.flags.writeable = clear.flags.writeable = range_m.flags.writeable = False
     return PreparedScene(
         clear,
         range_m,

@@ -34,10 +34,10 @@ class Pair:
     @classmethod
     def of(cls, staged: Staged, underwater: Image) -> "Pair":
         clear = staged.prepared.clear
-        if staged.horizon:
-            faded, clear = staged.horizon[1], clear.copy()
-            colour = 255 * clear_water(underwater[0].T[None] / 255, faded[:, :, 0])
-            paint(clear, faded[0, 0], colour[0])
+        if staged.conditions.open_water:
+            clear = clear.copy()
+            colour = 255 * clear_water(underwater[0].T[None] / 255, staged.faded[None, :1, : clear.shape[1]])
+            paint(clear, staged.faded, colour[0])
             clear.flags.writeable = False
         return cls(underwater, clear, staged)
 
@@ -53,7 +53,7 @@ class Pair:
     @property
     def range_m(self) -> Floats:
         """The range that was rendered, along each pixel's ray."""
-        return self.staged.range_m
+        return np.ascontiguousarray(self.staged.range_m)
 
     @property
     def prepared(self) -> PreparedScene:

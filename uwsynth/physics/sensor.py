@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from uwsynth.arrays import Doubles, Floats
 from uwsynth.colour import LINEAR_KNEE, LUMINANCE, TOE_SLOPE, encode_srgb
 from uwsynth.compiled.jit import inlined
-from uwsynth.compiled.lanes import WIDTH, Colour, Lanes, clip, load, sqrt, where_less
+from uwsynth.compiled.lanes import WIDTH, Colour, Lanes, load, sqrt, where_less
+from uwsynth.compiled.maths import clip
 from uwsynth.water.cameras import white_balance_gains
 from uwsynth.water.conditions import Conditions
 from uwsynth.water.randomness import NOISE_TILE_SIZE, noise_offsets, noise_tile
@@ -45,7 +46,7 @@ def _tile() -> Floats:
 @inlined
 def encode(light: Lanes, linear: bool) -> Lanes:
     """Light as 0 to 255, sRGB-encoded if `linear`, to 0.04 of a level."""
-    light = clip(light, 1.0)
+    light = clip(light, 0.0, 1.0)
     if not linear:
         return light * 255.0
     root = sqrt(light)
@@ -79,4 +80,4 @@ def add_noise(levels: Colour, y: int, x: int, sensor: Sensor) -> Colour:
         red = red + sensor.noise_levels * _noise(tile, starts[y, 0, 0], starts[y, 0, 1], x)
         green = green + sensor.noise_levels * _noise(tile, starts[y, 1, 0], starts[y, 1, 1], x)
         blue = blue + sensor.noise_levels * _noise(tile, starts[y, 2, 0], starts[y, 2, 1], x)
-    return clip(red, 255.0), clip(green, 255.0), clip(blue, 255.0)
+    return clip(red, 0.0, 255.0), clip(green, 0.0, 255.0), clip(blue, 0.0, 255.0)

@@ -3,21 +3,22 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from math import ceil, inf
 
-import cv2
 import numpy as np
 
 from uwsynth.arrays import Array, Floats
-from uwsynth.compiled.lanes import zeros
+from uwsynth.compiled.lanes import pad_rows, zeros
 from uwsynth.compiled.stretching import stretch_across
 from uwsynth.effects import light
-from uwsynth.effects.caustics import caustic_tile
-from uwsynth.effects.fields import patches
-from uwsynth.effects.horizon import fade, horizon, recede
+from uwsynth.effects.fields import grid_points, patches
+from uwsynth.effects.horizon import horizon
+from uwsynth.effects.kernels import gains_at, open_up
 from uwsynth.effects.snow import LAYERS_M, flake_planes, scatter_snow
 from uwsynth.physics.halving import halve_rows
-from uwsynth.physics.haze import Frame, Uneven, fill_table, number_rows
+from uwsynth.physics.haze import Frame, Uneven
 from uwsynth.physics.prepare import PreparedScene, prepare
+from uwsynth.physics.range_table import fill_table, number_rows
 from uwsynth.scene import Scene
 from uwsynth.water.conditions import Conditions
 from uwsynth.water.optics import BACKSCATTER, Optics, integrate, range_scale
@@ -39,34 +40,42 @@ class Staged:
         return self.prepared.range_m.shape
 
     @cached_property
-    def horizon(self) -> tuple[Floats, Floats] | None:
-        """The line, and the fade of the rows above it."""
+    def _placed(self) -> tuple[Floats, Floats]:
+        """The ranges, and open water's share of the top rows. Both have padded rows."""
+        (height, width), prepared = self.shape, self.prepared
+        range_m = pad_rows(prepared.range_m * np.float32(self.range_scale))
         if not self.conditions.open_water:
-            return None
-        boxes, mask = self.prepared.boxes, self.prepared.mask
-        line = horizon(self.conditions, self.shape[0], self.shape[1], boxes.corners_px if boxes else None, mask)[None]
-        return line, fade(line, np.arange(np.clip(line[0, 0].max(), 1, self.shape[0]), dtype=np.float32))
+            return range_m, range_m[:0]
+        corners_px = prepared.boxes.corners_px if prepared.boxes else None
+        lines = pad_rows(horizon(self.conditions, height, width, corners_px, prepared.mask))
+        faded = np.empty_like(range_m[: max(ceil(lines[0].max()), 1)])
+        open_up(lines, range_m, faded)
+        return range_m, faded
 
-    @cached_property
+    @property
     def range_m(self) -> Floats:
-        range_m = self.prepared.range_m * np.float32(self.range_scale)
-        if self.horizon:
-            top = range_m[: self.horizon[1].shape[2]]
-            top[:] = recede(top, *self.horizon)[0, 0]
-        return range_m
+        return self._placed[0][:, : self.shape[1]]
+
+    @property
+    def faded(self) -> Floats:
+        """From 0 for the scene to 1 for open water, for the rows that have any. They are padded."""
+        return self._placed[1]
 
     @cached_property
     def _numbered(self) -> tuple[Frame, Array]:
         """The frame, and the ranges that its table is made at."""
+        knots_m = self.prepared.knots_m * self.range_scale
         if not (self.conditions.open_water or self.conditions.patchiness):
-            return self.prepared.frame, self.prepared.knots_m[None] * self.range_scale
-        crossed_m = self.range_m
+            return self.prepared.frame, knots_m[None]
+        nearest_m, farthest_m, factors = knots_m[0], inf if self.conditions.open_water else knots_m[-1], None
         if self.conditions.patchiness:
-            crossed_m = np.asarray(cv2.resize(patches(self.conditions, self.shape), self.shape[::-1]), np.float32)
-            crossed_m *= self.range_m
+            grid = patches(self.conditions, self.shape)
+            nearest_m, farthest_m = nearest_m * grid.min(), farthest_m * grid.max()
+            factors = stretch_across(grid[None], self.shape[1])
         # Past where the slowest term has died away, all rows are alike.
-        slowest = self.optics.decay_per_m[self.optics.weights[..., : BACKSCATTER.stop].any(2)].min(initial=np.inf)
-        rows, knots_m = number_rows(crossed_m, _DIED_AWAY / max(slowest, 1e-9))
+        slowest = self.optics.decay_per_m[self.optics.weights[..., : BACKSCATTER.stop].any(2)].min(initial=inf)
+        farthest_m = min(farthest_m, max(_DIED_AWAY / max(slowest, 1e-9), 1))
+        rows, knots_m = number_rows(self._placed[0], nearest_m, farthest_m, factors)
         return self.prepared.frame._replace(table_rows=rows), knots_m[None]
 
     @property
@@ -81,23 +90,8 @@ class Staged:
     def uneven(self) -> Uneven | None:
         if not light.is_uneven(self.conditions):
             return None
-        snow = scatter_snow(self.conditions, self.prepared.camera, self.shape)
-        at_m, rows = LAYERS_M[snow.layers], self.optics.table(LAYERS_M[None])[0].astype(np.float32)[snow.layers]
-        lamp_rows = self._lamps and light.lamp_table(self._lamps, self._lighting, LAYERS_M[None])[0][snow.layers]
-        gains = self._gains(snow.y, snow.x, at_m[None])[:, 0].T
-        planes = flake_planes(light.combine(rows, lamp_rows, gains)).astype(np.float32)
-        seen = np.flatnonzero(at_m[snow.flakes] < self.range_m[snow.rows, snow.columns])
-        seen = seen[snow.rows[seen].astype(np.min_scalar_type(self.shape[0])).argsort(kind="stable")]
-        return Uneven(
-            stretch_across(self._gain_grid, self.shape[1]),
-            fill_table(light.lamp_table(self._lamps, self._lighting, self._numbered[1])[0])
-            if self._lamps
-            else zeros(0, 1),
-            snow.rows[seen].searchsorted(np.arange(self.shape[0] + 1)),
-            snow.columns[seen],
-            snow.cover[seen],
-            planes[snow.flakes[seen]],
-        )
+        lamp_table = fill_table(self._lamp_rows(self._numbered[1][0])) if self.conditions.lamp_power else zeros(0, 1)
+        return Uneven(stretch_across(self._gain_grid, self.shape[1]), lamp_table, *self._snow())
 
     def halved(self) -> tuple[Frame | None, Uneven | None]:
         """For the survey."""
@@ -105,13 +99,12 @@ class Staged:
         if half and self.frame is not self.prepared.frame:
             half = half._replace(table_rows=halve_rows(self.frame, half.rgb))
         if half and uneven:
-            starts = np.append(uneven.snow_starts[:-1:2], uneven.snow_starts[-1])
-            gains, columns, cover = (
-                stretch_across(self._gain_grid, half.width),
-                uneven.snow_columns // 2,
-                uneven.snow_cover / np.float32(4),
+            uneven = uneven._replace(
+                gains=stretch_across(self._gain_grid, half.width),
+                snow_starts=np.append(uneven.snow_starts[:-1:2], uneven.snow_starts[-1]),
+                snow_columns=uneven.snow_columns >> 1,
+                snow_cover=uneven.snow_cover / np.float32(4),
             )
-            uneven = Uneven(gains, uneven.lamp_table, starts, columns, cover, uneven.snow_planes)
         return half, uneven
 
     def rows_at(self, y: Array, x: Array) -> Array:
@@ -119,28 +112,39 @@ class Staged:
         numbers = self.frame.table_rows[y, x]
         if not self.uneven:
             return np.asarray(self.table[numbers])
-        gains = self._gain_maps[y, x]
-        return np.asarray(light.combine(self.table[numbers], self._lamps and self.uneven.lamp_table[numbers], gains))
+        lamp_rows = self.uneven.lamp_table[numbers] if self.conditions.lamp_power else None
+        return self._lit(self.table[numbers], lamp_rows, y, x, self.range_m[y, x])
+
+    def _lit(self, rows: Array, lamp_rows: Array | None, y: Array, x: Array, range_m: Array) -> Array:
+        return np.asarray(light.combine(rows, lamp_rows, np.moveaxis(gains_at(self._lighting, y, x, range_m), 0, -1)))
+
+    def _snow(self) -> tuple[Array, Array, Array, Floats, Floats]:
+        """The last fields of `Uneven`."""
+        if not self.conditions.snow_per_m3:
+            nothing = np.zeros(0, np.int32)
+            return np.zeros(self.shape[0] + 1, np.int64), nothing, nothing, zeros(0), zeros(0, 1)
+        snow = scatter_snow(self.conditions, self.prepared.camera, self.shape, self._placed[0])
+        rows = self.optics.table(LAYERS_M[None])[0].astype(np.float32)[snow.layers]
+        lamp_rows = self._lamp_rows(LAYERS_M).astype(np.float32)[snow.layers] if self.conditions.lamp_power else None
+        planes = flake_planes(self._lit(rows, lamp_rows, snow.y, snow.x, LAYERS_M[snow.layers]))
+        return snow.starts, snow.columns, snow.flakes, snow.cover, planes
 
     @cached_property
     def _lighting(self) -> light.Lighting:
-        return light.plan_lighting([self.conditions], [self.prepared.camera])
+        return light.plan_lighting([self.conditions], [self.prepared.camera], self.shape)
 
     @cached_property
-    def _lamps(self) -> Optics | None:
-        return light.lamp_optics([self.conditions], self._lighting) if self.conditions.lamp_power else None
+    def _lamps(self) -> Optics:
+        return light.lamp_optics([self.conditions], self._lighting)
+
+    def _lamp_rows(self, range_m: Array) -> Array:
+        return np.asarray(light.lamp_table(self._lamps, self._lighting, range_m[None])[0])
 
     @cached_property
     def _gain_grid(self) -> Floats:
-        y, x = light.grid_points(self.shape)
-        return self._gains(y, x, self.range_m[y.round().astype(int)[:, 0]][:, x.round().astype(int)[0]])
-
-    @cached_property
-    def _gain_maps(self) -> Array:
-        return np.asarray(cv2.resize(self._gain_grid.transpose(1, 2, 0), self.shape[::-1]))
-
-    def _gains(self, y: Array, x: Array, range_m: Array) -> Floats:
-        return np.asarray(light.gains(self._lighting, y, x, range_m[None], self.shape, caustic_tile())[0], np.float32)
+        y, x = grid_points(*self.shape)
+        rows, columns = (at.ravel().round().astype(int) for at in (y, x))
+        return gains_at(self._lighting, y, x, self._placed[0].take(rows, 0).take(columns, 1))
 
 
 def stage(scene: Scene, conditions: Conditions, correct: Callable[[Optics], Optics] | None = None) -> Staged:
