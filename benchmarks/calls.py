@@ -34,7 +34,7 @@ def time_calls(folder: Path, width: int, height: int) -> dict[str, float]:
         "render": lambda: uw.render(scene, conditions),
         "the bundled enhancer": lambda: enhancer(scene.rgb),
         "realism_statistics": lambda: realism_statistics(scene.rgb),
-        "RandomUnderwater, eager": lambda: RandomUnderwater(recipe)(rgb, depth_m),
+        "RandomUnderwater": lambda: RandomUnderwater(recipe)(rgb, depth_m),
     }
     return dict(zip(calls, side_by_side(*calls.values(), rounds=1 if width > 2000 else 7), strict=True))
 

@@ -142,8 +142,9 @@ def test_open_water_never_covers_a_labelled_object(seed):
     for labelled in (np.s_[10:60, 20:51], mask > 0):
         assert np.array_equal(pair.clear[labelled], rgb[labelled])
         assert pair.range_m[labelled].max() < 6
-    batch = RandomUnderwater()(from_images(rgb)[None], torch.tensor(depth_m)[None], [conditions], [corners])
-    assert np.array_equal(to_images(batch.clear)[0, 10:60, 20:51], rgb[10:60, 20:51])
+    for module in (RandomUnderwater(), RandomUnderwater(fuse=False)):
+        batch = module(from_images(rgb)[None], torch.tensor(depth_m)[None], [conditions], [torch.tensor(corners)])
+        assert np.array_equal(to_images(batch.clear)[0, 10:60, 20:51], rgb[10:60, 20:51])
 
 
 def test_open_water_is_blue_in_the_clear_image():

@@ -17,12 +17,13 @@ def frames(count=3):
 
 
 @pytest.mark.parametrize("recipe", ["field", "plain", "uwcnn"])
-def test_raw_frames_give_what_render_gives(recipe):
+@pytest.mark.parametrize("fuse", [False, None])
+def test_raw_frames_give_what_render_gives(recipe, fuse):
     small = uw.render(example(), uw.Conditions(size=(200, 0)))
     scene = uw.Scene(small.clear, small.range_m)
     conditions = [replace(c, trim=False) for c in uw.Recipe(recipe).draw_batch(0, ["a"] * 4, range(4))]
     rgb, depth_m = from_images(scene.rgb).expand(4, -1, -1, -1), torch.tensor(scene.depth_m).expand(4, -1, -1)
-    batch = RandomUnderwater()(rgb, depth_m, conditions)
+    batch = RandomUnderwater(fuse=fuse)(rgb, depth_m, conditions)
     for underwater, clear, range_m, each in zip(*map(to_images, batch), batch.range_m, conditions, strict=True):
         pair = uw.render(scene, each)
         assert np.abs(clear.astype(int) - pair.clear).max() <= 1
@@ -56,12 +57,21 @@ def test_holes_are_never_zero_range_and_keep_gradients_finite():
     assert all(part.isfinite().all() for part in (batch.underwater, rgb.grad, depth_m.grad))
 
 
+def test_without_gradients_an_unlevelled_photo_and_empty_depth_come_through_too():
+    rgb, depth_m = torch.rand(2, 3, 480, 640, generator=torch.manual_seed(0)), torch.zeros(2, 240, 320)
+    depth_m[0, ::9] = 2
+    kernels, eager = (RandomUnderwater("plain", fuse=fuse)(rgb, depth_m) for fuse in (None, False))
+    assert torch.equal(kernels.clear, rgb)
+    assert (kernels.underwater - eager.underwater).abs().mean() < 0.003
+
+
+@pytest.mark.parametrize("fuse", [False, None])
 @pytest.mark.parametrize(("given", "returned"), [(torch.uint8, torch.float32), (torch.bfloat16, torch.bfloat16)])
-def test_the_dtype_follows_the_input(given, returned):
+def test_the_dtype_follows_the_input(given, returned, fuse):
     rgb, depth_m = frames()
     expected = RandomUnderwater("plain")(rgb, depth_m).underwater
     with torch.autocast("cpu"):
-        underwater, _ = RandomUnderwater("plain")(
+        underwater, _ = RandomUnderwater("plain", fuse=fuse)(
             ((rgb * 255).round() if given == torch.uint8 else rgb).to(given), depth_m
         )
     assert underwater.dtype == returned

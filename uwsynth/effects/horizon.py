@@ -20,7 +20,7 @@ _DECAY_SHARE = 0.35
 
 
 def horizon(
-    conditions: Conditions, height: int, width: int, corners_px: Any = None, mask: Array | None = None
+    conditions: Conditions, height: int, width: int, corners_px: Array | None = None, mask: Array | None = None
 ) -> Floats:
     """(3, width): the row where the fade starts, how many rows it takes, and the metres of water that dim by 1/e.
 
@@ -47,9 +47,9 @@ def _octaves(width: int) -> Doubles:
     )
 
 
-def _above_labels(height: int, width: int, corners_px: Any, mask: Array | None) -> Array:
+def _above_labels(height: int, width: int, corners_px: Array | None, mask: Array | None) -> Array:
     tops = np.full(width, height)
-    for left, top, right, _ in () if corners_px is None else np.reshape(corners_px, (-1, 4)).clip(min=0).tolist():
+    for left, top, right, _ in () if corners_px is None else corners_px.clip(min=0).tolist():
         np.minimum(tops[int(left) : ceil(right)], int(top), out=tops[int(left) : ceil(right)])
     if mask is not None:
         labelled = np.atleast_3d(mask).any(2)

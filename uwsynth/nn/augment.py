@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from uwsynth.effects.horizon import clear_water, fade, horizon, recede
 from uwsynth.errors import InputError, SettingError
 from uwsynth.nn.devices import compiled, compiles_well, send
+from uwsynth.nn.frames import render_frames
 from uwsynth.nn.staging import fill_holes, level, place
 from uwsynth.nn.water import Water, submerge
 from uwsynth.scene import DEFAULT_FOV_DEG, Intrinsics, same_aspect
@@ -40,8 +41,10 @@ class RandomUnderwater(nn.Module):
     boxes: for each frame, (N, 4) left, top, right and bottom pixels on the CPU. Open water passes above them.
 
     Frames keep their size, so the recipe's `trim` does not apply. Each distributed rank and DataLoader worker
-    has its own draws, and `state_dict` keeps the place in them. `fuse` compiles the operators; by default that
-    happens on CUDA only.
+    has its own draws, and `state_dict` keeps the place in them.
+
+    By default the operators are compiled on CUDA, and CPU inputs that need no gradient go through `uw.render`,
+    which works in 8 bits. `fuse=True` always compiles the PyTorch operators, and `False` runs them eagerly.
     """
 
     def __init__(
@@ -78,16 +81,20 @@ class RandomUnderwater(nn.Module):
         boxes: Sequence[Any] | None = None,
     ) -> PairBatch:
         depth_m = depth_m[:, None] if depth_m.ndim == 3 else depth_m
-        _check(rgb, depth_m, conditions)
+        _check(rgb, depth_m, conditions, boxes)
         dtype = rgb.dtype if rgb.is_floating_point() else torch.float32
         conditions = conditions or self.draw(len(rgb))
         camera = Intrinsics.from_fov(rgb.shape[3], rgb.shape[2], self.fov_deg)
+        boxes = [np.asarray(each).reshape(-1, 4) for each in ([()] * len(rgb) if boxes is None else boxes)]
+        if self.fuse is None and rgb.is_cpu and not (rgb.requires_grad or depth_m.requires_grad):
+            underwater, clear, range_m = render_frames(rgb, depth_m, camera, conditions, boxes)
+            return PairBatch(underwater.to(dtype), clear.to(dtype), range_m, conditions)
         water = Water.of(conditions, [camera] * len(rgb), rgb.shape, rgb.device)
         fuse = compiles_well(rgb.device) if self.fuse is None else self.fuse
         levelled = any(each.level for each in conditions)
         lines = None
         if any(each.open_water for each in conditions):
-            framed = zip(conditions, [None] * len(rgb) if boxes is None else boxes, strict=True)
+            framed = zip(conditions, boxes, strict=True)
             lines = send(
                 np.stack([horizon(c, rgb.shape[2], rgb.shape[3], corners) for c, corners in framed]), rgb.device
             )
@@ -127,7 +134,7 @@ def _render(
     )
 
 
-def _check(rgb: Tensor, depth_m: Tensor, conditions: Sequence[Conditions] | None) -> None:
+def _check(rgb: Tensor, depth_m: Tensor, conditions: Sequence[Conditions] | None, boxes: Sequence[Any] | None) -> None:
     if (
         rgb.ndim != 4
         or rgb.shape[1] != 3
@@ -139,8 +146,9 @@ def _check(rgb: Tensor, depth_m: Tensor, conditions: Sequence[Conditions] | None
         raise InputError(f"depth of the shape {tuple(depth_m.shape)} does not go with photos of {tuple(rgb.shape)}")
     if not depth_m.is_floating_point():
         raise InputError(f"depth_m takes metres as floats, not {depth_m.dtype}; divide millimetres by 1000")
-    if conditions is not None and len(conditions) != len(rgb):
-        raise InputError(f"{len(rgb)} frames need as many conditions, not {len(conditions)}")
+    for name, each in (("conditions", conditions), ("lists of boxes", boxes)):
+        if each is not None and len(each) != len(rgb):
+            raise InputError(f"{len(rgb)} frames need as many {name}, not {len(each)}")
     # On another device, looking at the values would stall it.
     if rgb.is_cpu and rgb.is_floating_point() and not (rgb.min() > -0.1 and rgb.max() < 1.1):
         raise InputError("float photos run from 0 to 1; divide by 255, and normalise after the water")

@@ -10,7 +10,8 @@ from uwsynth.water.levelling import levelling_curves
 from uwsynth.water.optics import OPEN_WATER_FROM_M, median_stride
 
 _FINEST_FILL_PX = 4
-_NOMINAL_DEPTH_M = 3.0
+NOMINAL_DEPTH_M = 3.0
+"""For a frame with no depth at all, which a batch cannot refuse."""
 _HISTOGRAM_PIXELS = 75_000
 
 
@@ -31,7 +32,7 @@ def fill_holes(depth_m: Tensor) -> Tensor:
     pyramid = [functional.avg_pool2d(weighed, _FINEST_FILL_PX, ceil_mode=True)]
     while max(pyramid[-1].shape[2:]) > 1:
         pyramid.append(functional.avg_pool2d(pyramid[-1], 2, ceil_mode=True))
-    inverse = torch.full_like(pyramid[-1][:, :1], 1 / _NOMINAL_DEPTH_M)
+    inverse = torch.full_like(pyramid[-1][:, :1], 1 / NOMINAL_DEPTH_M)
     for sums in reversed(pyramid):
         coarser = functional.interpolate(inverse, sums.shape[2:], mode="bilinear")
         inverse = torch.where(sums[:, 1:] > 0, sums[:, :1] / sums[:, 1:].clamp(min=1e-12), coarser)

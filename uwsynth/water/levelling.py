@@ -21,7 +21,7 @@ def levelling_curves(counts: Any, mean: Any, xp: Any = np) -> Any:
     """
 
     def steps(count: int) -> Any:
-        return xp.linspace(0, 1, count, dtype=counts.dtype, device=counts.device)
+        return xp.arange(count, dtype=counts.dtype, device=counts.device) / (count - 1)
 
     shares, linear = counts / counts.sum((1, 2))[:, None, None], decode_srgb(steps(256), xp)
     means = (shares * linear).sum(2)[:, :, None] + 1e-9
