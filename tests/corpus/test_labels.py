@@ -4,7 +4,7 @@ import numpy as np
 import PIL.Image
 import pytest
 import yaml
-from helpers import load, millimetres, records, save, slope, texture
+from helpers import add_boxes, load, millimetres, records, save, slope, texture
 from pycocotools.coco import COCO
 
 import uwsynth as uw
@@ -139,3 +139,11 @@ def test_verify_notices_a_lost_label_file(source, tmp_path, name):
         assert not uw.verify_corpus(tmp_path / "out").problems
         (tmp_path / "out" / name).unlink()
         assert name in uw.verify_corpus(tmp_path / "out").problems[0]
+
+
+def test_verify_finds_a_cut_coco_file_and_render_mends_it(command, source, tmp_path):
+    render, coco = ("render", add_boxes(source), "-o", tmp_path / "out"), tmp_path / "out/annotations.json"
+    assert command(*render)[0] == 0
+    coco.write_bytes(coco.read_bytes()[:-20])
+    assert uw.verify_corpus(tmp_path / "out").problems[0].startswith(f"{coco}: missing, or not as")
+    assert command(*render)[0] == command("verify", tmp_path / "out")[0] == 0

@@ -41,6 +41,13 @@ def test_a_folder_keeps_its_names_and_a_bad_file_is_named(command, model, tmp_pa
     assert {path.relative_to(out).as_posix() for path in out.rglob("*.*")} == {"a.b.jpg", "dive 2/é.PNG", "c.png"}
 
 
+def test_earlier_results_in_the_folder_are_not_enhanced_again(command, tmp_path):
+    save(tmp_path / "dive/a.png", texture())
+    for out in ("first", "second"):
+        assert command("enhance", tmp_path, "-o", tmp_path / out)[0] == 0
+    assert list((tmp_path / "second").rglob("*.png")) == [tmp_path / "second/dive/a.png"]
+
+
 def test_no_other_file_is_replaced(command, model, tmp_path):
     photo, other = save(tmp_path / "in/a.png", texture()), save(tmp_path / "out/a.png", texture(1))
     for source, out in ((photo, photo), (photo.parent, photo.parent), (photo.parent, other.parent)):

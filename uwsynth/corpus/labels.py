@@ -1,9 +1,9 @@
 """A corpus's boxes, written for YOLO and COCO."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
-from pathlib import Path
+from tempfile import SpooledTemporaryFile
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,9 @@ import yaml
 
 from uwsynth.arrays import Doubles
 from uwsynth.boxes import Boxes
-from uwsynth.io.files import replacing
 
 CLASSES, DATA_YAML = "classes.txt", "data.yaml"
+_SPOOLED_BYTES = 16 << 20
 
 
 def describe_objects(boxes: Boxes, visibility: Doubles) -> dict[str, Any]:
@@ -48,36 +48,28 @@ def encode_data_yaml(classes: Sequence[str], has_val: bool) -> bytes:
     return yaml.safe_dump(values | {"names": list(classes)}, sort_keys=False, allow_unicode=True).encode()
 
 
-def write_coco(
-    path: Path, classes: Sequence[str], records: Callable[[], Iterator[dict[str, Any]]], scratch: Path
-) -> None:
-    """Streamed, so that memory stays flat. Ids count from 1, as COCO's own do."""
+def coco_text(classes: Sequence[str], records: Iterable[dict[str, Any]]) -> Iterator[str]:
+    """In pieces, so that memory stays flat. Ids count from 1, as COCO's own do."""
+
+    def item(number: int, **values: Any) -> str:
+        return ("\n" if number == 1 else ",\n") + json.dumps({"id": number, **values})
+
+    yield '{"info": {"description": "Rendered by uwsynth"}, "licenses": [],\n"categories": ['
+    yield from (item(number, name=name) for number, name in enumerate(classes, 1))
+    yield '],\n"images": ['
     box_ids = count(1)
-    sections: dict[str, Iterator[dict[str, Any]]] = {
-        "categories": ({"id": number, "name": name} for number, name in enumerate(classes, 1)),
-        "images": (
-            {"id": image, "file_name": line["underwater_file_name"], "width": line["width"], "height": line["height"]}
-            for image, line in enumerate(records(), 1)
-        ),
-        "annotations": (
-            {
-                "id": next(box_ids),
-                "image_id": image,
-                "category_id": category + 1,
-                "bbox": box,
-                "area": round(box[2] * box[3], 3),
-                "iscrowd": int(crowd),
-                "visibility": visibility,
-            }
-            for image, line in enumerate(records(), 1)
-            for box, category, crowd, visibility in zip(*line["objects"].values(), strict=True)
-        ),
-    }
-    path.parent.mkdir(exist_ok=True)
-    with replacing(path, scratch) as partial, partial.open("w", encoding="utf-8") as out:
-        out.write('{"info": {"description": "Rendered by uwsynth"}, "licenses": []')
-        for name, items in sections.items():
-            out.write(f',\n"{name}": [')
-            out.writelines(("," if at else "") + "\n" + json.dumps(item) for at, item in enumerate(items))
-            out.write("]")
-        out.write("}\n")
+    with SpooledTemporaryFile(_SPOOLED_BYTES, "w+", encoding="utf-8") as annotations:
+        for image, line in enumerate(records, 1):
+            yield item(image, file_name=line["underwater_file_name"], width=line["width"], height=line["height"])
+            for box, category, crowd, visibility in zip(*line["objects"].values(), strict=True):
+                values = {
+                    "bbox": box,
+                    "area": round(box[2] * box[3], 3),
+                    "iscrowd": int(crowd),
+                    "visibility": visibility,
+                }
+                annotations.write(item(next(box_ids), image_id=image, category_id=category + 1, **values))
+        yield '],\n"annotations": ['
+        annotations.seek(0)
+        yield from annotations
+    yield "]}\n"

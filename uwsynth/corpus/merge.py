@@ -3,11 +3,10 @@
 import os
 from array import array
 from collections.abc import Iterator
-from functools import partial
 from itertools import accumulate, groupby
 from pathlib import Path
 
-from uwsynth.corpus.labels import CLASSES, DATA_YAML, encode_class_names, encode_data_yaml, write_coco
+from uwsynth.corpus.labels import CLASSES, DATA_YAML, coco_text, encode_class_names, encode_data_yaml
 from uwsynth.corpus.layouts import Yolo
 from uwsynth.corpus.manifest import Manifest
 from uwsynth.corpus.records import Record, planned_records, read_records
@@ -22,11 +21,20 @@ def merge(corpus: Path, journals: list[Path], scratch: Path) -> None:
         write_bytes(corpus / CLASSES, encode_class_names(classes), scratch)
         if isinstance(layout, Yolo):
             write_bytes(corpus / DATA_YAML, encode_data_yaml(classes, "val" in manifest.splits), scratch)
-        for split in manifest.splits:
-            if name := layout.coco(split):
-                write_coco(corpus / name, classes, partial(_of_split, corpus / layout.metadata(split), split), scratch)
+        for path, pieces in coco_files(corpus, manifest):
+            path.parent.mkdir(exist_ok=True)
+            with replacing(path, scratch) as partial, partial.open("w", encoding="utf-8", newline="") as out:
+                out.writelines(pieces)
     for journal in journals:
         journal.unlink()
+
+
+def coco_files(corpus: Path, manifest: Manifest) -> Iterator[tuple[Path, Iterator[str]]]:
+    """Each one's path, and the text that the metadata gives it."""
+    for split in manifest.splits:
+        if name := manifest.layout.coco(split):
+            records = _of_split(corpus / manifest.layout.metadata(split), split)
+            yield corpus / name, coco_text(manifest.settings["classes"], records)
 
 
 def _of_split(path: Path, split: str) -> Iterator[Record]:
@@ -47,7 +55,7 @@ def _merge_metadata(corpus: Path, manifest: Manifest, journals: list[Path], scra
     for target in targets:
         splits = {split for split in manifest.splits if corpus / manifest.layout.metadata(split) == target}
         target.parent.mkdir(exist_ok=True)
-        with replacing(target, scratch) as partial_file, partial_file.open("wb") as out:
+        with replacing(target, scratch) as partial, partial.open("wb") as out:
             indices = (
                 index
                 for key, planned in plan.items()

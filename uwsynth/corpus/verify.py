@@ -1,12 +1,14 @@
 """Is every pair of a corpus present and whole?"""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from uwsynth.corpus.labels import CLASSES, DATA_YAML
 from uwsynth.corpus.layouts import Yolo
 from uwsynth.corpus.manifest import Manifest
+from uwsynth.corpus.merge import coco_files
 from uwsynth.corpus.plan import pair_key
 from uwsynth.corpus.records import Record, file_record, planned_records, read_stored
 from uwsynth.errors import InputError
@@ -42,9 +44,23 @@ def verify_corpus(corpus: str | Path) -> Verdict:
             more = f" and {missing.bit_count() - 1} more of that scene" if missing.bit_count() > 1 else ""
             problems.append(f"{corpus / layout.metadata(planned.split)}: no line for {first}{more}; {_AGAIN}")
     if not problems and manifest.settings["classes"] is not None:
-        names = CLASSES, isinstance(layout, Yolo) and DATA_YAML, *map(layout.coco, manifest.splits)
-        problems = [f"{corpus / name}: missing; {_AGAIN}" for name in names if name and not (corpus / name).is_file()]
+        problems = _label_faults(corpus, manifest)
     return Verdict(sum(planned.variants for planned in plan.values()), whole, list(dict.fromkeys(problems)))
+
+
+def _label_faults(corpus: Path, manifest: Manifest) -> list[str]:
+    """The class lists need only be there, since users fit them to their trainers."""
+    lists = [CLASSES, DATA_YAML] if isinstance(manifest.layout, Yolo) else [CLASSES]
+    faults = [f"{corpus / name}: missing; {_AGAIN}" for name in lists if not (corpus / name).is_file()]
+    for path, pieces in coco_files(corpus, manifest):
+        if not (path.is_file() and _holds(path, pieces)):
+            faults.append(f"{path}: missing, or not as it was written; {_AGAIN}")
+    return faults
+
+
+def _holds(path: Path, pieces: Iterable[str]) -> bool:
+    with path.open("rb") as file:
+        return all(file.read(len(piece)) == piece for piece in map(str.encode, pieces)) and not file.read(1)
 
 
 def _fault(corpus: Path, record: Record, file: Record) -> str | None:

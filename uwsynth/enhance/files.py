@@ -84,8 +84,12 @@ def _plan(source: Path, out: Path, image_format: str | None) -> tuple[dict[Path,
     names, root = ([source.name], source.parent) if source.is_file() else (list_files(source), source)
     if source.is_dir() and out.resolve().is_relative_to(source.resolve()):
         names = [name for name in names if not Path(name).is_relative_to(out.resolve().relative_to(source.resolve()))]
+    # Results that an earlier call put in a subfolder are no new photos.
+    fresh = [name for name in names if _suffix(name, None) and not ("/" in name and _is_ours(root / name))]
     targets = {
-        root / name: (out / name).with_suffix(suffix) for name in names if (suffix := _suffix(name, image_format))
+        root / name: (out / name).with_suffix(suffix)
+        for name in fresh or names
+        if (suffix := _suffix(name, image_format))
     }
     if not targets:
         raise InputError(

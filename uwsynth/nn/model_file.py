@@ -43,7 +43,7 @@ def write_tensors(path: Path, tensors: Mapping[str, Tensor], description: Mappin
         os.fsync(file.fileno())
 
 
-def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
+def read_tensors(path: Path, header_only: bool = False) -> tuple[dict[str, Tensor], dict[str, Any]]:
     if not path.is_file():
         raise InputError(f"{path}: no such file")
     try:
@@ -51,7 +51,7 @@ def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
             description = json.loads(file.metadata()["uwsynth"])
             if (version := description.pop("format_version")) != MODEL_FORMAT:
                 raise InputError(f"{path}: format {version} is not one that this release reads; upgrade uwsynth")
-            return {name: file.get_tensor(name).clone() for name in file.keys()}, description  # noqa: SIM118
+            return {name: file.get_tensor(name).clone() for name in ([] if header_only else file.keys())}, description
     except (safetensors.SafetensorError, json.JSONDecodeError, KeyError, TypeError, AttributeError):
         raise InputError(f"{path}: truncated, damaged or not written by `uwsynth train`") from None
 

@@ -52,19 +52,23 @@ class RunFolder:
             for leftover in self.path.glob(".*.partial"):
                 leftover.unlink()
             # A run that never reached a checkpoint has nothing to lose.
-            if not (self.path / CHECKPOINT_NAME).exists() or not self._stored()[2].step:
+            if not (self.path / CHECKPOINT_NAME).exists() or not self._stored()[1].step:
                 self.save_checkpoint(Progress())
-            self._events = Events(self.path / "logs", self.restore().step + 1)
+            self._events = Events(self.path / "logs", self._checked_progress().step + 1)
             yield
 
     def restore(self) -> Progress:
+        progress = self._checked_progress()
+        self.learner.restore(read_tensors(self.path / CHECKPOINT_NAME)[0])
+        return progress
+
+    def _checked_progress(self) -> Progress:
         """Only the number of steps may differ from the run's, and it may only grow."""
-        (tensors, stored, progress), steps = self._stored(), self.learner.method.schedule.steps
+        (stored, progress), steps = self._stored(), self.learner.method.schedule.steps
         before = {name: stored[name] for name in self._description}
         before["training"]["steps"] = max(steps, progress.step)
         for name, old, new in differences(before, self._description):
             raise CorpusError(f"{self.path} was trained with {name} = {old}, not {new}; choose another folder")
-        self.learner.restore(tensors)
         return progress
 
     def save_checkpoint(self, progress: Progress) -> None:
@@ -87,8 +91,8 @@ class RunFolder:
         for name, value in values.items():
             self._events.scalar(step, f"{group}/{name}", value)
 
-    def _stored(self) -> tuple[dict[str, Tensor], dict[str, Any], Progress]:
-        tensors, stored = read_tensors(path := self.path / CHECKPOINT_NAME)
+    def _stored(self) -> tuple[dict[str, Any], Progress]:
+        _, stored = read_tensors(path := self.path / CHECKPOINT_NAME, header_only=True)
         if not stored.keys() >= {"progress", *self._description}:
             raise CorpusError(f"{path}: this is a model, not a checkpoint; choose another folder")
-        return tensors, stored, Progress(**stored["progress"])
+        return stored, Progress(**stored["progress"])
