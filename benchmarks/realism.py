@@ -9,8 +9,8 @@ from measure import EXAMPLES, real_data
 import uwsynth as uw
 from uwsynth.io.images import read_photo
 from uwsynth.metrics import realism_statistics
-from uwsynth.metrics.pairing import list_images
 from uwsynth.metrics.realism import estimate_realism
+from uwsynth.sources.image_sets import list_images
 
 REAL_SETS = ("ruie/green", "ruie/blue", "lsui/underwater")
 RECIPES = ("field", "plain", "uwcnn")

@@ -48,13 +48,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     from uwsynth.metrics import page, records, tables
-    from uwsynth.metrics.report_files import check_replaceable, write_report
+    from uwsynth.metrics.report_files import check_report_path, write_report
 
     _check_options(options)
     csv_file = None if options.csv == _STANDARD_OUTPUT else options.csv
     for path, signature in ((csv_file, records.CSV_SIGNATURE), (options.report, page.PAGE_SIGNATURE)):
         if path:
-            check_replaceable(path, signature)
+            check_report_path(path, signature)
     evaluation = _evaluate(options)
 
     if csv_file:

@@ -21,15 +21,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     import numpy as np
 
-    from uwsynth.fit.site import check_replaceable, fit_site
+    from uwsynth.fit.site import check_recipe_path, fit_site
     from uwsynth.metrics.realism import STATISTIC_NAMES
-    from uwsynth.sheet import save_sheet, sheet_format
+    from uwsynth.sheet import checked_sheet_format, save_sheet
 
     if options.out.suffix.lower() != ".toml":
         raise SettingError(f"{options.out}: a recipe is saved as .toml")
     sheet = options.sheet or options.out.with_suffix(".png")
-    check_replaceable(options.out)
-    sheet_format(sheet)
+    check_recipe_path(options.out)
+    checked_sheet_format(sheet)
     with progress_bar("round") as progress:
         fit = fit_site(options.photos, options.source and shared_options.open_source(options), options.seed, progress)
     fit.save(options.out)

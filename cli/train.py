@@ -53,7 +53,8 @@ def _add_method(methods: Any, name: str, build: Callable[[Namespace], "Method"],
     parser.add_argument("source", type=Path, metavar="DATA", help=data)
     group = parser.add_argument_group("the run")
     group.add_argument("-o", "--out", type=Path, required=True, metavar="RUN", help="a folder; a run in it is resumed")
-    group.add_argument("--preset", type=str.lower, choices=("small", "paper"), default="small", help="default: small")
+    presets = ("small",) if name == "compact" else ("small", "paper")
+    group.add_argument("--preset", type=str.lower, choices=presets, default="small", help="default: small")
     group.add_argument("--val", type=Path, metavar="DATA", help="held-out data, by which the best model is kept")
     for option, kind in (("--steps", int), ("--batch", int), ("--crop", int), ("--learning-rate", float)):
         group.add_argument(option, type=kind, metavar="N", help="default: the preset's")
@@ -88,30 +89,29 @@ def _open_scenes(options: Namespace, path: Path) -> "uw.Source":
     return source
 
 
-def _training_scenes(options: Namespace) -> tuple["uw.Source", "uw.Source | None"]:
-    from uwsynth.data.splits import split_source
+def _split(source: "uw.Source") -> tuple["uw.Source", "uw.Source | None"]:
+    from uwsynth.sources.splits import split_source
 
-    train, held_out = split_source(_open_scenes(options, options.source), options.val)
+    train, held_out = split_source(source)
     if held_out:
-        note(f"{options.source}: holding out {counted(len(held_out), 'scene')}, such as {held_out.entries[0].rgb}")
+        note(f"{source.reader.root}: holding out {counted(len(held_out), 'scene')}, such as {held_out.entries[0].rgb}")
     return train, held_out
 
 
-def _held_out_pairs(options: Namespace, scenes: "uw.Source | None") -> "Pairs | None":
+def _held_out_pairs(options: Namespace, scenes: "uw.Source | None", recipe: "uw.Recipe") -> "Pairs | None":
     """From --val, or else those of DATA."""
     from uwsynth.data import RenderedPairs, StoredPairs
-    from uwsynth.data.splits import split_source
     from uwsynth.data.stored import find_pairs, is_paired
+    from uwsynth.sources.splits import split_source
 
     if is_paired(folder := options.val or options.source):
-        splits = find_pairs(folder)
-        return (
-            StoredPairs(folder, split="val" if "val" in splits else None) if options.val or len(splits) == 2 else None
-        )
+        if "val" in find_pairs(folder):
+            return StoredPairs(folder, split="val")
+        return StoredPairs(folder) if options.val else None
     if options.val:
         whole, held_out = split_source(_open_scenes(options, options.val))
         scenes = held_out or whole
-    return RenderedPairs(scenes, shared_options.read_recipe(options)) if scenes else None
+    return RenderedPairs(scenes, recipe) if scenes else None
 
 
 def _pairs(options: Namespace) -> dict[str, Any]:
@@ -122,14 +122,14 @@ def _pairs(options: Namespace) -> dict[str, Any]:
     recipe, held_out = shared_options.read_recipe(options, "enhancer"), None
     sets: list[Callable[..., Pairs]] = [partial(StoredPairs, options.source)]
     if not is_paired(options.source):
-        scenes, held_out = _training_scenes(options)
+        scenes, held_out = _split(_open_scenes(options, options.source))
         sets = [partial(RenderedPairs, scenes, recipe)]
     elif _asks_for_water(options) and not options.photos and (not options.val or is_paired(options.val)):
         raise SettingError(f"{options.source}: these pairs are rendered already, so they take no recipe options")
     if options.photos:
         photos = uw.open_source(options.photos, depth="procedural", seed=options.seed, labels="none", masks="none")
-        sets.append(partial(RenderedPairs, photos, recipe, keep_blue=True))
-    return {"pairs": sets, "val": _held_out_pairs(options, held_out)}
+        sets.append(partial(RenderedPairs, _split(photos)[0], recipe, keep_blue=True))
+    return {"pairs": sets, "val": _held_out_pairs(options, held_out, recipe)}
 
 
 def _asks_for_water(options: Namespace) -> bool:
@@ -154,7 +154,7 @@ def _huism(options: Namespace) -> "Method":
     """HUISM, which gives renders the look of a site's photos."""
     from uwsynth.train import LearnedWater
 
-    scenes, recipe = _training_scenes(options)[0], shared_options.read_recipe(options)
+    scenes, recipe = _split(_open_scenes(options, options.source))[0], shared_options.read_recipe(options)
     return LearnedWater(scenes, options.real, recipe=recipe, **_given(options, "val", "without"))
 
 
@@ -162,9 +162,9 @@ def _hegan(options: Namespace) -> "Method":
     """HEGAN: HUISM and an enhancer together, from scenes and real photos."""
     from uwsynth.train import Hegan
 
-    (scenes, held_out), recipe = _training_scenes(options), shared_options.read_recipe(options)
+    (scenes, held_out), recipe = _split(_open_scenes(options, options.source)), shared_options.read_recipe(options)
     given = _given(options, "without", "detector", "perceptor")
-    return Hegan(scenes, options.real, recipe=recipe, val=_held_out_pairs(options, held_out), **given)
+    return Hegan(scenes, options.real, recipe=recipe, val=_held_out_pairs(options, held_out, recipe), **given)
 
 
 def _detector(options: Namespace) -> "Method":
@@ -172,7 +172,9 @@ def _detector(options: Namespace) -> "Method":
     from uwsynth.data.labelled import open_labelled
     from uwsynth.train import Detector
 
-    recipe = shared_options.read_recipe(options) if _asks_for_water(options) else None
+    recipe = shared_options.read_recipe(options) if options.recipe or options.water_type else None
+    if options.size or (options.true_range and not recipe):
+        raise SettingError("a detector's size is --crop, and --true-range needs --recipe or --water-type")
     photos = open_labelled(_open_scenes(options, options.source) if recipe else options.source, options.labels)
     val = open_labelled(options.val, options.val_labels, "--val-labels") if options.val else None
     method = Detector(photos, val=val, recipe=recipe, **_given(options, "backbone_weights"))

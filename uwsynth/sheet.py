@@ -52,7 +52,7 @@ def preview(
     return lay_out(rows)
 
 
-def sheet_format(path: Path) -> str:
+def checked_sheet_format(path: Path) -> str:
     """Checks the name. An earlier sheet may be replaced, and no other file."""
     image_format = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg"}.get(path.suffix.lower())
     if not image_format:
@@ -63,7 +63,7 @@ def sheet_format(path: Path) -> str:
 
 
 def save_sheet(sheet: PIL.Image.Image, path: Path) -> None:
-    image_format = sheet_format(path)
+    image_format = checked_sheet_format(path)
     exif = PIL.Image.Exif()
     exif[PIL.ExifTags.Base.Software] = _SIGNATURE.decode()
     stream = io.BytesIO()

@@ -6,12 +6,11 @@ from functools import partial
 
 import pytest
 import torch
-from helpers import EXAMPLES, add_boxes, make_photos, make_source
+from helpers import EXAMPLES, add_boxes, make_photos
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import uwsynth as uw
 from uwsynth.data import RenderedPairs, StoredPairs
-from uwsynth.data.labelled import open_labelled
 from uwsynth.nn.model_file import load_model, read_tensors
 from uwsynth.train import Hdagan, Hegan, train
 from uwsynth.train.scores import score_enhancer
@@ -121,37 +120,19 @@ def test_a_hundred_steps_gain_two_decibels_on_the_corpus(command, pretrained, tm
     assert after > before + 2
 
 
-@pytest.mark.parametrize("val", [None, "val2017", "."])
-def test_held_out_scenes_are_never_trained_on(command, tmp_path, val):
-    for name, count in (("train2017", 4), ("val2017", 3)):
-        add_boxes(make_source(tmp_path / "set" / name, count))
-    assert (
-        command(
-            "train",
-            "compact",
-            tmp_path / "set",
-            *TINY,
-            "--steps",
-            1,
-            "-o",
-            tmp_path / "run",
-            *(["--val", tmp_path / "set" / val] if val else []),
-        )[0]
-        == 0
-    )
-    data = load_model(tmp_path / "run", "enhancer").description["data"]
-    assert (data["train"][0]["scenes"], data["val"]["scenes"]) == (4, 3)
-    assert list(map(len, open_labelled(tmp_path / "set").split(val and open_labelled(tmp_path / "set" / val)))) == [
-        4,
-        3,
-    ]
+def test_a_deleted_model_is_written_again(source, tmp_path):
+    model = train(tiny(source, steps=2), tmp_path / "run", device="cpu").model
+    before = model.read_bytes()
+    model.unlink()
+    assert train(tiny(source, steps=2), tmp_path / "run", device="cpu").model.read_bytes() == before
 
 
-def test_a_bad_validation_file_loses_no_training(command, source, tmp_path):
-    uw.build_corpus(uw.open_source(source), tmp_path / "pairs", val_fraction=0.5)
-    next((tmp_path / "pairs/val/underwater").iterdir()).write_bytes(b"")
-    status, printed, said = command("train", "compact", tmp_path / "pairs", *TINY, "--steps", 2, "-o", tmp_path / "run")
-    assert (status, "psnr" in printed, "skipped" in said) == (0, True, True)
+def test_a_full_gpu_is_one_sentence(source, tmp_path):
+    def fill(*_):
+        raise torch.OutOfMemoryError
+
+    with pytest.raises(uw.UwsynthError, match="smaller --batch"):
+        train(tiny(source, steps=1), tmp_path / "run", device="cpu", progress=fill)
 
 
 def test_tensorboard_reads_the_log(source, tmp_path):

@@ -21,10 +21,11 @@ from uwsynth.corpus.plan import Plan, make_plan, pairs_asked
 from uwsynth.corpus.resume import Finished, find_finished
 from uwsynth.corpus.settings import describe_settings, make_encoder
 from uwsynth.corpus.tasks import archive_tasks, file_tasks
+from uwsynth.corpus.validation import choose_val
 from uwsynth.corpus.workspace import Shard, Workspace
 from uwsynth.errors import CorpusError, SettingError, SkippedInputWarning
 from uwsynth.sources.listing import CORPUS_MANIFEST, Folders
-from uwsynth.sources.source import Source
+from uwsynth.sources.source import Source, as_source
 from uwsynth.water.recipe import Recipe
 from uwsynth.workers import connect, run_on, run_tasks, worker_count
 
@@ -53,9 +54,9 @@ class Report:
 
 
 def build_corpus(
-    source: Source,
+    source: Source | str | Path,
     out: str | Path,
-    recipe: Recipe | None = None,
+    recipe: Recipe | str | Path | None = None,
     *,
     variants: int | None = None,
     count: int | None = None,
@@ -78,10 +79,11 @@ def build_corpus(
     the pairs done and the pairs to do.
     """
     start, corpus, share = time.perf_counter(), Path(out), Shard.checked(*shard)
+    source = as_source(source)
     encoder = make_encoder(source, recipe, seed, image_format, layout, save, min_visibility, renderer, hold_conditions)
     pairs = pairs_asked(len(source), variants, count)
     settings = describe_settings(source, encoder, val_fraction, pairs)
-    make_plan([entry.key for entry in source.entries[:2]], pairs, seed, settings["val_fraction"], {})
+    make_plan([entry.key for entry in source.entries[:2]], pairs, seed, settings["val_fraction"] or 0, {})
     worker_count(workers, 0)
     if cluster and workers:
         raise SettingError("a cluster has its own workers; give --cluster or --workers, not both")
@@ -166,7 +168,8 @@ def _open(
         width, height = settings["recipe"].get("size") or (0, 0)
         pixels = (width or height) * (height or width) or source.sample.mean_pixels
         pairs_an_archive = min(max(int(_PIXELS_AN_ARCHIVE[settings["image_format"]] / pixels), 1), 2000)
-        plan = make_plan(keys, pairs, settings["seed"], settings["val_fraction"], earlier, pairs_an_archive)
+        val = choose_val(source.entries, settings["val_fraction"], settings["seed"], bool(settings["hold_conditions"]))
+        plan = make_plan(keys, pairs, settings["seed"], val, earlier, pairs_an_archive)
         manifest = Manifest(settings, variants, count, fingerprint(source), sorted(source.unpaired), plan)
         manifest.write(corpus, workspace.scratch)
     return plan, finished

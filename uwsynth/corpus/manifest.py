@@ -72,7 +72,7 @@ class Manifest:
         write_bytes(corpus / CORPUS_MANIFEST, f"{{\n{lines}\n}}\n".encode(), scratch)
 
     def check_settings(self, corpus: Path, settings: dict[str, Any]) -> None:
-        for name, before, now in differences(self.settings, json.loads(json.dumps(settings))):
+        for name, before, now in differences(self.settings, json.loads(json.dumps(settings)), ("recipe", "renderer")):
             raise CorpusError(f"{corpus} was made with {name} = {before}, not {now}; {_NEW_FOLDER}")
 
     def check_source(self, corpus: Path, source: Source, rendered: Collection[str]) -> None:
@@ -92,14 +92,11 @@ def fingerprint(source: Source) -> str:
     return f"{stable_hash(*(file for entry in source.entries for file in entry.files)):016x}"
 
 
-def differences(before: dict[str, Any], now: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
+def differences(before: dict[str, Any], now: dict[str, Any], groups: Collection[str]) -> Iterator[tuple[str, str, str]]:
+    """The name and both values, as JSON, of each that changed. It looks inside the values that `groups` names."""
     for name in sorted(before.keys() | now.keys(), key=lambda name: (name != "water_types", name)):
         old, new = before.get(name), now.get(name)
-        if (
-            name in ("recipe", "renderer", "training", "data", "train", "corpus")
-            and isinstance(old, dict)
-            and isinstance(new, dict)
-        ):
-            yield from differences(old, new)
+        if name in groups and isinstance(old, dict) and isinstance(new, dict):
+            yield from differences(old, new, groups)
         elif old != new:
             yield name, json.dumps(old), json.dumps(new)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from uwsynth.corpus.encoding import MAPS, Encoder, NumbaRenderer, Renderer
@@ -9,15 +10,16 @@ from uwsynth.corpus.layouts import LAYOUTS, Yolo
 from uwsynth.errors import SettingError, unknown
 from uwsynth.io.images import IMAGE_FORMATS
 from uwsynth.sources.source import Source
+from uwsynth.sources.splits import split_source
 from uwsynth.water.conditions import RENDER_MODEL_VERSION
-from uwsynth.water.recipe import Recipe
+from uwsynth.water.recipe import Recipe, as_recipe
 
 _YOLO_VAL_FRACTION = 0.1
 
 
 def make_encoder(
     source: Source,
-    recipe: Recipe | None,
+    recipe: Recipe | str | Path | None,
     seed: int,
     image_format: str,
     layout: str,
@@ -26,7 +28,7 @@ def make_encoder(
     renderer: Renderer | None = None,
     hold_conditions: bool = False,
 ) -> Encoder:
-    recipe, root = recipe or Recipe(), source.reader.root
+    recipe, root = as_recipe(recipe), source.reader.root
     maps = sorted({save} if isinstance(save, str) else set(save))
     for what, names, known in (
         ("map", maps, MAPS),
@@ -51,8 +53,11 @@ def make_encoder(
 def describe_settings(source: Source, encoder: Encoder, val_fraction: float | None, pairs: int) -> dict[str, Any]:
     if val_fraction is None:
         # YOLO trainers always validate, and must not do so on the training scenes.
-        val_fraction = _YOLO_VAL_FRACTION if isinstance(encoder.layout, Yolo) and min(pairs, len(source)) > 1 else 0.0
-    if not 0 <= val_fraction < 1:
+        if not isinstance(encoder.layout, Yolo) or min(pairs, len(source)) < 2:
+            val_fraction = 0.0
+        elif not split_source(source)[1]:
+            val_fraction = _YOLO_VAL_FRACTION
+    elif not 0 <= val_fraction < 1:
         raise SettingError(f"--val-fraction is {val_fraction}; it must be at least 0 and below 1")
     reader = source.reader
     return {

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from math import ceil
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 import torch
@@ -14,6 +14,7 @@ from uwsynth.errors import SettingError
 from uwsynth.nn.devices import from_images
 from uwsynth.physics.framing import Framed, resize_photo
 from uwsynth.scene import Border, Scene
+from uwsynth.sources.splits import not_among
 from uwsynth.water.randomness import shares
 
 Frame = TypeVar("Frame", bound=Sequence[Any])
@@ -97,6 +98,21 @@ class Pairs(torch.utils.data.Dataset[tuple[Tensor, Tensor]], ABC):
     def set_epoch(self, epoch: int) -> None:
         """Only needed to resume, or where several ranks each visit a part."""
         self._visits.fill_(epoch)
+
+    def leave_out(self, scored: Sequence[str]) -> Self:
+        """Drop the items with these identities, before any is read."""
+        if scored:
+            kept = not_among(self.identities(), scored)
+            self.keys = [self.keys[index] for index in kept]
+            self._keep(kept)
+        return self
+
+    @abstractmethod
+    def identities(self) -> list[str]:
+        """For each item, a name that it has in any set."""
+
+    @abstractmethod
+    def _keep(self, indices: Sequence[int]) -> None: ...
 
     @abstractmethod
     def images(self, index: int, epoch: int) -> Sequence[Array]:

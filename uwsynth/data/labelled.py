@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,16 +12,16 @@ from uwsynth.arrays import Image
 from uwsynth.boxes import Boxes
 from uwsynth.corpus.manifest import Manifest
 from uwsynth.data.base import FrameCache, random_window, size_for_windows
-from uwsynth.data.splits import split_of
 from uwsynth.data.stored import InCorpus, find_pairs
 from uwsynth.errors import InputError
-from uwsynth.metrics.pairing import hash_names
 from uwsynth.physics.framing import Framed, frame_scene
 from uwsynth.scene import Scene
 from uwsynth.sources.entry import Entry
+from uwsynth.sources.image_sets import hash_names
 from uwsynth.sources.listing import CORPUS_MANIFEST
 from uwsynth.sources.reader import Reader
 from uwsynth.sources.source import Source, open_source
+from uwsynth.sources.splits import held_out, identities, not_among
 
 _HELD_OUT_SHARE = 0.1
 
@@ -29,8 +29,9 @@ _HELD_OUT_SHARE = 0.1
 @dataclass(frozen=True)
 class Item:
     key: str
-    split: str
-    path: Path
+    held_out: bool
+    scene: str
+    """Its identity, which a corpus's variants share."""
     read: Callable[[], Scene]
 
 
@@ -44,20 +45,20 @@ class LabelledPhotos:
         return len(self.items)
 
     def split(self, other: "LabelledPhotos | None" = None) -> tuple["LabelledPhotos", "LabelledPhotos | None"]:
-        """For training and for scoring. With no `other` set and no folder such as val/, the last tenth is held out.
+        """For training and for scoring. With no `other` set and no folder such as val/,
+        the last tenth of the scenes is held out.
 
         A random choice would put neighbouring video frames on both sides.
         """
-        train, val = ([item for item in self.items if item.split == name] for name in ("train", "val"))
+        train, val = ([item for item in self.items if item.held_out is side] for side in (False, True))
         if other:
-            scored = [item for item in other.items if item.split == "val"] or other.items
-            paths = {item.path for item in scored}
-            if not (train := [item for item in train or val if item.path not in paths]):
-                raise InputError("--val holds every photo, which leaves none to train on")
-            return replace(self, items=train), replace(other, items=scored)
-        if not (train and val):
-            cut = len(self) - int(_HELD_OUT_SHARE * len(self))
-            train, val = list(self.items[:cut]), list(self.items[cut:])
+            scored = [item for item in other.items if item.held_out] or other.items
+            kept = not_among([item.scene for item in train], (item.scene for item in scored))
+            return replace(self, items=[train[index] for index in kept]), replace(other, items=scored)
+        if not val:
+            scenes = list(dict.fromkeys(item.scene for item in train))
+            last = set(scenes[len(scenes) - int(_HELD_OUT_SHARE * len(scenes)) :])
+            train, val = ([item for item in self.items if (item.scene in last) is side] for side in (False, True))
         return replace(self, items=train), replace(self, items=val) if val else None
 
     def window(self, crop: int, seed: int, index: int, epoch: int) -> Scene:
@@ -84,8 +85,9 @@ def open_labelled(
     """Photos that have no label file are left out, since they may show objects."""
     if not isinstance(data, Source) and (Path(data) / CORPUS_MANIFEST).is_file():
         root, classes = Path(data), Manifest.read(Path(data)).settings["classes"]
+        resolved = root.resolve()
         items = [
-            Item(key, split, root.resolve() / key, partial(_from_corpus, pair))
+            Item(key, split == "val", f"{resolved}/{pair.scene}", partial(_from_corpus, pair))
             for split, pairs in find_pairs(root).items()
             for key, pair in pairs.items()
             if isinstance(pair, InCorpus)
@@ -95,15 +97,11 @@ def open_labelled(
             data if isinstance(data, Source) else open_source(data, depth="procedural", labels=labels, masks="none")
         )
         root, classes = source.reader.root, source.classes
+        entries = [entry for entry in source.entries if entry.labels]
+        files = [entry.rgb for entry in entries]
         items = [
-            Item(
-                entry.key,
-                split_of(PurePosixPath(entry.rgb).parent),
-                (root / entry.rgb).resolve(),
-                partial(_from_source, source.reader, entry),
-            )
-            for entry in source.entries
-            if entry.labels
+            Item(entry.key, held, identity, partial(_from_source, source.reader, entry))
+            for entry, held, identity in zip(entries, held_out(files), identities(root, files), strict=True)
         ]
     if not classes or not items:
         raise InputError(f"{root}: no YOLO, VOC or COCO boxes were found; say where they are with {option}")

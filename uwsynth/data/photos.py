@@ -1,19 +1,25 @@
 """Real photos with no partner, which show a network what a site looks like."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from uwsynth.arrays import Image
 from uwsynth.data.base import FrameCache, random_window, size_for_windows
 from uwsynth.io.images import read_photo
-from uwsynth.metrics.pairing import hash_names, list_images
 from uwsynth.physics.framing import resize_photo
+from uwsynth.sources.image_sets import hash_names, list_images
+from uwsynth.sources.source import source_root
+from uwsynth.sources.splits import held_out, identities, not_among
 
 
 class Photos:
-    def __init__(self, folder: str | Path, crop: int, seed: int) -> None:
+    def __init__(self, folder: str | Path, crop: int, seed: int, scored: Iterable[str] = ()) -> None:
+        """Without those that are held out, or whose identities are `scored`."""
         found = list_images(Path(folder))
-        self.names, self.paths, self.crop, self.seed = list(found), list(found.values()), crop, seed
+        names = [name for name, held in zip(found, held_out(list(found)), strict=True) if not held]
+        self.names = [names[index] for index in not_among(identities(source_root(folder), names), scored)]
+        self.paths, self.crop, self.seed = [found[name] for name in self.names], crop, seed
         self._cache = FrameCache[tuple[Image]]()
 
     def __len__(self) -> int:

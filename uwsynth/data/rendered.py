@@ -1,5 +1,6 @@
 """Pairs rendered as they are asked for."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,9 +15,10 @@ from uwsynth.errors import naming
 from uwsynth.physics.framing import Framed, frame_scene
 from uwsynth.physics.render import Pair, render
 from uwsynth.scene import Scene
-from uwsynth.sources.source import Source, open_source
+from uwsynth.sources.source import Source, as_source
+from uwsynth.sources.splits import identities
 from uwsynth.water.conditions import Conditions
-from uwsynth.water.recipe import Recipe
+from uwsynth.water.recipe import Recipe, as_recipe
 
 _LEAST_RED_SHARE, _LEAST_GOOD_LEVEL, _LEAST_GOOD_SPAN = 0.9, 50, 150
 
@@ -36,8 +38,8 @@ class RenderedPairs(Pairs):
         seed: int = 0,
         keep_blue: bool = False,
     ) -> None:
-        self.source = source if isinstance(source, Source) else open_source(source)
-        self.recipe = recipe if isinstance(recipe, Recipe) else Recipe(recipe)
+        self.source = as_source(source)
+        self.recipe = as_recipe(recipe)
         self.source.check_true_range(self.recipe)
         self.keep_blue = keep_blue
         self._cache = FrameCache[Framed]()
@@ -76,6 +78,13 @@ class RenderedPairs(Pairs):
         sample = self.source.sample
         found = {"scenes": len(self), "fingerprint": fingerprint(self.source), "depth_unit": sample.depth_units}
         return found | {"fov_deg": self.source.reader.fov_deg, "recipe": self.recipe.to_dict()}
+
+    def identities(self) -> list[str]:
+        files = (f"{entry.rgb}, frame {entry.frame}" if entry.frame else entry.rgb for entry in self.source.entries)
+        return identities(self.source.reader.root, files)
+
+    def _keep(self, indices: Sequence[int]) -> None:
+        self.source = replace(self.source, entries=[self.source.entries[index] for index in indices])
 
     def _shrunk(self, index: int, conditions: Conditions) -> Framed:
         scene = self.source[index]

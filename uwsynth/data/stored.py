@@ -1,7 +1,7 @@
 """Pairs that lie on the disk: a corpus of any layout, or two folders of pictures with the same names."""
 
-from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,13 +11,13 @@ from uwsynth.boxes import Boxes
 from uwsynth.corpus.manifest import Manifest
 from uwsynth.corpus.records import Record, read_records, read_stored
 from uwsynth.data.base import FrameCache, Pairs, random_window, size_for_windows
-from uwsynth.data.splits import split_of
 from uwsynth.errors import InputError
 from uwsynth.io.images import decode_photo, read_photo
-from uwsynth.metrics.pairing import hash_names, pair_images
 from uwsynth.physics.framing import resize_photo
 from uwsynth.scene import size_text
+from uwsynth.sources.image_sets import hash_names, pair_images
 from uwsynth.sources.listing import CORPUS_MANIFEST
+from uwsynth.sources.splits import held_out, identities
 
 # Ours, UIEB's, LSUI's, EUVP's two, and those of BasicSR and other trainers.
 PAIRED_FOLDERS = (
@@ -48,38 +48,40 @@ class InCorpus(NamedTuple):
     corpus: Path
     metadata: Path
     offset: int
+    scene: str
 
     def read(self) -> tuple[Image, Image]:
         _, record = next(read_records(self.metadata, self.offset))
         if "file_name" in record:
-            underwater, clear = np.hsplit(self._picture(record, -1), 2)
+            underwater, clear = np.hsplit(self._picture(record, record["file_name"]), 2)
             return underwater, clear
-        last = -2 if "archive" in record else -1
-        return self._picture(record, last), self._picture(record, last - 1)
+        underwater, clear = (
+            self._picture(record, record.get(f"{kind}_file_name") or f"{record['key']}.{kind}.")
+            for kind in ("underwater", "clear")
+        )
+        return underwater, clear
 
     def boxes(self) -> Boxes:
         objects = next(read_records(self.metadata, self.offset))[1]["objects"]
         start, size = np.hsplit(np.reshape(objects["bbox"], (-1, 4)), 2)
         return Boxes(np.hstack([start, start + size]), objects["category"], objects["crowd"])
 
-    def _picture(self, record: Record, at: int) -> Image:
-        file = record["files"][at]
+    def _picture(self, record: Record, named: str) -> Image:
+        file = next(file for file in record["files"] if named in file["name"])
         return decode_photo(
             read_stored(self.corpus, record, file), self.corpus / record.get("archive", "") / file["name"]
         )[0]
 
 
 class StoredPairs(Pairs):
-    """`split` is "train" or "val". By default it is the training pairs, or all if none are marked as such."""
+    """`split` is "val" for the pairs that are held out, or "train" for the rest."""
 
-    def __init__(self, folder: str | Path, crop: int | None = None, seed: int = 0, split: str | None = None) -> None:
-        found = find_pairs(Path(folder))
-        pairs = found.get(split or ("train" if "train" in found else "val"))
+    def __init__(self, folder: str | Path, crop: int | None = None, seed: int = 0, split: str = "train") -> None:
+        pairs = find_pairs(Path(folder)).get(split)
         if not pairs:
             names = ", ".join("/ with ".join(pair) + "/" for pair in PAIRED_FOLDERS[:5])
-            raise InputError(
-                f"{folder}: no {split or 'stored'} pairs; give a finished corpus, or folders such as {names}"
-            )
+            raise InputError(f"{folder}: no {split} pairs; give a finished corpus, or folders such as {names}")
+        self._folder = Path(folder)
         self._stored, self._cache = list(pairs.values()), FrameCache[tuple[Image, ...]]()
         super().__init__(list(pairs), crop, seed)
 
@@ -96,6 +98,12 @@ class StoredPairs(Pairs):
             found["corpus"] = Manifest.read(first.corpus).settings
         return found
 
+    def identities(self) -> list[str]:
+        return identities(self._folder, self.keys)
+
+    def _keep(self, indices: Sequence[int]) -> None:
+        self._stored = [self._stored[index] for index in indices]
+
     def _shrunk(self, index: int) -> tuple[Image, ...]:
         sides = self._stored[index].read()
         return tuple(resize_photo(side, *size_for_windows(side.shape, self.crop or 0)) for side in sides)
@@ -107,17 +115,22 @@ def is_paired(folder: Path) -> bool:
 
 def find_pairs(folder: Path) -> dict[str, dict[str, _InFolders | InCorpus]]:
     """By split and then by name."""
-    found: dict[str, dict[str, _InFolders | InCorpus]] = {}
+    pairs: dict[str, _InFolders | InCorpus] = {}
+    # The paths whose folders say which pairs are held out.
+    places: dict[str, str] = {}
     if (folder / CORPUS_MANIFEST).is_file():
         for path in Manifest.read(folder).metadata_files(folder):
             for offset, record in read_records(path):
-                found.setdefault(record["split"] or "train", {})[record["key"]] = InCorpus(folder, path, offset)
-        return found
-    for underwater, clear in _paired_folders(folder, _LEVELS_DOWN):
-        place = PurePosixPath(underwater.relative_to(folder))
-        split = split_of(place)
-        for name, paths in pair_images(underwater, clear).items():
-            found.setdefault(split, {})[str(place / name)] = _InFolders(*paths)
+                pairs[record["key"]] = InCorpus(folder, path, offset, record["source"]["key"])
+                places[record["key"]] = f"{record['split']}/" if record["split"] else record["source"]["rgb"]
+    else:
+        for underwater, clear in _paired_folders(folder, _LEVELS_DOWN):
+            for name, paths in pair_images(underwater, clear).items():
+                place = (underwater.relative_to(folder) / name).as_posix()
+                pairs[place], places[place] = _InFolders(*paths), place
+    found: dict[str, dict[str, _InFolders | InCorpus]] = {}
+    for (name, pair), held in zip(pairs.items(), held_out(list(places.values())), strict=True):
+        found.setdefault("val" if held else "train", {})[name] = pair
     return found
 
 

@@ -18,12 +18,12 @@ from uwsynth.fit.dials import recipe_values
 from uwsynth.fit.photos import Measured, measure
 from uwsynth.fit.search import ROUNDS, search
 from uwsynth.io.files import write_bytes
-from uwsynth.metrics.pairing import list_images
 from uwsynth.metrics.realism import WORKING_SIDE, realism_distance, realism_statistics
 from uwsynth.physics.framing import frame_scene
 from uwsynth.physics.render import render
 from uwsynth.scene import Scene
 from uwsynth.sheet import lay_out, spread_scenes, thumbnail
+from uwsynth.sources.image_sets import list_images
 from uwsynth.sources.source import Source, open_source
 from uwsynth.water.recipe import Recipe
 
@@ -60,14 +60,14 @@ class Fit:
         return lay_out([row[at : at + _SHEET_COLUMNS] for at in (0, _SHEET_COLUMNS) for row in (real, made)])
 
     def save(self, path: Path) -> None:
-        check_replaceable(path)
+        check_recipe_path(path)
         body = self.recipe.to_toml().encode()
         path.parent.mkdir(parents=True, exist_ok=True)
         write_bytes(path, _HEADER.format(zlib.crc32(body)).encode() + body)
 
 
-def check_replaceable(path: Path) -> None:
-    """An earlier fit is, unless someone has edited it."""
+def check_recipe_path(path: Path) -> None:
+    """An earlier fit may be replaced, unless someone has edited it."""
     if path.exists():
         with path.open("rb") as file:
             if file.readline(256) != _HEADER.format(zlib.crc32(file.read(1 << 20))).encode():

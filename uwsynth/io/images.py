@@ -2,6 +2,7 @@
 
 import io
 import math
+import threading
 import tokenize
 import warnings
 import zlib
@@ -23,6 +24,8 @@ IMAGE_FORMATS = ("png", "jpg")
 JPEG_QUALITY = 95
 # For each EXIF orientation: whether to swap the axes, then to flip the rows and the columns.
 TURNS = dict(enumerate([(0, 0, 0), (0, 0, 1), (0, 1, 1), (0, 1, 0), (1, 0, 0), (1, 0, 1), (1, 1, 1), (1, 1, 0)], 1))
+# Two threads that swap the process's warning filters at once may leave the wrong ones.
+_FILTERS = threading.Lock()
 _ORIENTATION_TAG = 0x0112
 _UNREADABLE = "the image is truncated, damaged or in a format that cannot be read"
 
@@ -98,7 +101,7 @@ def _check_header(content: bytes) -> int:
 def open_with_pillow(content: bytes) -> Iterator[PIL.Image.Image]:
     """An image whose size is within the limit, not yet decoded."""
     try:
-        with warnings.catch_warnings(action="ignore"), PIL.Image.open(io.BytesIO(content)) as image:
+        with _FILTERS, warnings.catch_warnings(action="ignore"), PIL.Image.open(io.BytesIO(content)) as image:
             check_size(*image.size)
             yield image
     except PIL.Image.DecompressionBombError:

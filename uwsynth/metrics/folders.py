@@ -11,10 +11,10 @@ import numpy as np
 
 from uwsynth.errors import InputError
 from uwsynth.metrics.intervals import Estimate, estimate_mean
-from uwsynth.metrics.pairing import first_of, hash_names, list_images, pair_images, stem_of
 from uwsynth.metrics.pixel_error import MAX_PSNR_DB
 from uwsynth.metrics.realism import STATISTIC_GROUPS, estimate_realism
 from uwsynth.metrics.scoring import ScoredImage, Settings, Task, score_file
+from uwsynth.sources.image_sets import first_of, hash_names, list_images, pair_images, stem_of
 from uwsynth.workers import run_tasks, worker_count
 
 Progress = Callable[[int, int], None]

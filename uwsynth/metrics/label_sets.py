@@ -8,7 +8,7 @@ from uwsynth.errors import InputError, naming
 from uwsynth.io import labels as formats
 from uwsynth.io.labels import Annotation, Coco
 from uwsynth.metrics.detection import MeanPrecision, mean_average_precision
-from uwsynth.metrics.pairing import by_stem, first_of, hash_names, stem_of
+from uwsynth.sources.image_sets import by_stem, first_of, hash_names, stem_of
 from uwsynth.sources.listing import list_files
 
 _SUFFIXES = (".txt", ".xml", ".json")

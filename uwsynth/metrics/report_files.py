@@ -8,7 +8,7 @@ from uwsynth.errors import InputError
 from uwsynth.io.files import write_bytes
 
 
-def check_replaceable(path: Path, signature: bytes) -> None:
+def check_report_path(path: Path, signature: bytes) -> None:
     """`signature` is how every report of this kind starts, after any byte-order mark."""
     if path.is_file():
         with path.open("rb") as file:
@@ -22,7 +22,7 @@ def check_replaceable(path: Path, signature: bytes) -> None:
 
 
 def write_report(path: Path, text: str, signature: bytes, encoding: str = "utf-8") -> None:
-    check_replaceable(path, signature)
+    check_report_path(path, signature)
     path.parent.mkdir(parents=True, exist_ok=True)
     # A file's name need not be valid Unicode.
     write_bytes(path, text.encode(encoding, "backslashreplace"))

@@ -17,7 +17,7 @@ from uwsynth.nn.staging import fill_holes, level, place
 from uwsynth.nn.water import Water, submerge
 from uwsynth.scene import DEFAULT_FOV_DEG, Intrinsics, same_aspect
 from uwsynth.water.conditions import Conditions
-from uwsynth.water.recipe import Recipe
+from uwsynth.water.recipe import Recipe, as_recipe
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,10 +55,11 @@ class RandomUnderwater(nn.Module):
         fuse: bool | None = None,
     ) -> None:
         super().__init__()
-        self.recipe = recipe if isinstance(recipe, Recipe) else Recipe(recipe)
+        self.recipe = as_recipe(recipe)
         if self.recipe.draw().size:
             raise SettingError("RandomUnderwater keeps the frames' size; take `size` out of the recipe")
         self.seed, self.fov_deg, self.fuse, self.samples_drawn = seed, fov_deg, fuse, 0
+        self._saw_values = False
 
     def draw(self, count: int) -> list[Conditions]:
         rank = (
@@ -82,6 +83,11 @@ class RandomUnderwater(nn.Module):
     ) -> PairBatch:
         depth_m = depth_m[:, None] if depth_m.ndim == 3 else depth_m
         _check(rgb, depth_m, conditions, boxes)
+        # Looking at the values stalls any other device, so there it is done once.
+        if rgb.is_floating_point() and not rgb.is_meta and (rgb.is_cpu or not self._saw_values):
+            if not (rgb.min() > -0.1 and rgb.max() < 1.1):
+                raise InputError("float photos run from 0 to 1; divide by 255, and normalise after the water")
+            self._saw_values = True
         dtype = rgb.dtype if rgb.is_floating_point() else torch.float32
         conditions = conditions or self.draw(len(rgb))
         camera = Intrinsics.from_fov(rgb.shape[3], rgb.shape[2], self.fov_deg)
@@ -149,6 +155,3 @@ def _check(rgb: Tensor, depth_m: Tensor, conditions: Sequence[Conditions] | None
     for name, each in (("conditions", conditions), ("lists of boxes", boxes)):
         if each is not None and len(each) != len(rgb):
             raise InputError(f"{len(rgb)} frames need as many {name}, not {len(each)}")
-    # On another device, looking at the values would stall it.
-    if rgb.is_cpu and rgb.is_floating_point() and not (rgb.min() > -0.1 and rgb.max() < 1.1):
-        raise InputError("float photos run from 0 to 1; divide by 255, and normalise after the water")

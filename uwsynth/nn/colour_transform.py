@@ -101,7 +101,8 @@ def soften(planes: Tensor, pixels: int) -> Tensor:
 
 
 def _smooth(planes: Tensor, side: int = 3) -> Tensor:
-    return functional.avg_pool2d(planes, side, 1, side // 2, count_include_pad=False)
+    # Some releases of PyTorch get a padded pool's gradient wrong on CUDA if the input lies channels-last.
+    return functional.avg_pool2d(planes.contiguous(), side, 1, side // 2, count_include_pad=False)
 
 
 def _local_mean(planes: Tensor) -> Tensor:

@@ -1,9 +1,13 @@
 """Choosing a device, and moving pictures to and from it."""
 
+import os
+import shutil
+import sysconfig
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -11,7 +15,7 @@ import torch
 from torch import Tensor
 
 from uwsynth.arrays import Array, Image
-from uwsynth.errors import SettingError
+from uwsynth.errors import SettingError, UwsynthError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Module = TypeVar("Module", bound=torch.nn.Module)
@@ -21,6 +25,8 @@ def choose_device(name: str | torch.device = "auto") -> torch.device:
     if name == "auto":
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")
     try:
+        if torch.device(name).type == "meta":
+            raise RuntimeError
         return torch.zeros(1, device=name).device
     except (RuntimeError, AssertionError, ImportError):
         raise SettingError(f"this PyTorch has no device {name!r} here; give --device cpu, or auto") from None
@@ -32,10 +38,25 @@ def channels_last(module: Module, device: torch.device) -> Module:
 
 
 def compiles_well(device: torch.device) -> bool:
-    """On a CPU, compiling takes minutes and a C++ compiler."""
+    """On a CPU it takes minutes. Triton builds its launchers as C extensions, which slim containers cannot."""
     return (
-        device.type == "cuda" and find_spec("triton") is not None and torch.cuda.get_device_capability(device)[0] >= 7
+        device.type == "cuda"
+        and find_spec("triton") is not None
+        and torch.cuda.get_device_capability(device)[0] >= 7
+        and any(map(shutil.which, (os.environ.get("CC", "gcc"), "clang")))
+        and Path(sysconfig.get_path("include"), "Python.h").exists()
     )
+
+
+@contextmanager
+def advising(for_memory: str) -> Iterator[None]:
+    """Turn a full GPU and a failed compilation into advice."""
+    try:
+        yield
+    except torch.OutOfMemoryError:
+        raise UwsynthError(f"the GPU is out of memory; {for_memory}") from None
+    except torch._dynamo.exc.ShortenTraceback as error:
+        raise UwsynthError(f"compiling failed ({str(error).splitlines()[0]}); give --no-compile") from None
 
 
 @cache

@@ -45,7 +45,7 @@ class Huism(Network):
         if self.cnn is None:
             return physics, physics
         small = shrink(physics, self.working_px), shrink(clear, self.working_px)
-        planes = self.colour_transform(*small, water.noise_tile, water.noise_offsets, clear.shape[2] * clear.shape[3])
+        planes = self.colour_transform(*small, water.noise_tile, water.pattern_offsets, clear.shape[2] * clear.shape[3])
         return clipped(apply_transform(planes, physics)), physics
 
     def compile(self, *arguments: Any, **options: Any) -> None:

@@ -13,7 +13,16 @@ from uwsynth.arrays import Image
 from uwsynth.compiled.recolouring import apply_to_bytes
 from uwsynth.errors import CorpusError
 from uwsynth.nn.colour_transform import shrink_bytes
-from uwsynth.nn.devices import channels_last, choose_device, from_images, mixed_precision, one_thread, send, to_images
+from uwsynth.nn.devices import (
+    advising,
+    channels_last,
+    choose_device,
+    from_images,
+    mixed_precision,
+    one_thread,
+    send,
+    to_images,
+)
 from uwsynth.nn.huism import Huism
 from uwsynth.nn.model_file import file_hash, load_model
 from uwsynth.nn.water import Water, submerge
@@ -25,7 +34,7 @@ from uwsynth.water.optics import Optics
 from uwsynth.water.randomness import noise_offsets, noise_tile
 from uwsynth.water.recipe import Recipe
 
-_PIXELS_A_BATCH = 16_000_000
+_PIXELS_A_BATCH = 2_500_000
 # Each process holds its own context in the GPU's memory.
 _MAX_GPU_WORKERS = 8
 
@@ -64,7 +73,7 @@ class TorchRenderer:
     def __call__(self, scene: Scene, batch: Sequence[Conditions]) -> Iterator[Pair]:
         size = max(_PIXELS_A_BATCH // (scene.rgb.size // 3), 1)
         for start in range(0, len(batch), size):
-            with one_thread():
+            with one_thread(), advising("run again with fewer --workers, or a smaller --size"):
                 pairs = render_batch(scene, batch[start : start + size], torch.device(self.device), self.huism)
             yield from pairs
 
@@ -107,7 +116,7 @@ def _with_numba(staged: Staged, huism: Huism) -> Image:
     if huism.cnn is None:
         return physics
     small, clear = (shrink_bytes(each, huism.working_px) for each in (physics, staged.prepared.clear))
-    noise = send(noise_tile(), cpu), send(noise_offsets([staged.conditions.noise_seed], 1), cpu)
+    noise = send(noise_tile(), cpu), send(noise_offsets([staged.conditions.pattern_seed], 1), cpu)
     return apply_to_bytes(huism.colour_transform(small, clear, *noise, physics.size // 3)[0].numpy(), physics)
 
 

@@ -52,6 +52,8 @@ class Water(NamedTuple):
     noise: Tensor
     noise_tile: Tensor
     noise_offsets: Tensor
+    pattern_offsets: Tensor
+    """Places in the tile that stay through a clip."""
     effects: Effects
 
     @classmethod
@@ -88,6 +90,7 @@ class Water(NamedTuple):
             noise,
             send(noise_tile(), device),
             send(noise_offsets([c.noise_seed for c in batch], shape[-2]), device),
+            send(noise_offsets([c.pattern_seed for c in batch], 1), device),
             Effects.of(batch, cameras, shape, device),
         )
 

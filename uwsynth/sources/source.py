@@ -108,6 +108,10 @@ def open_source(
     return Source(replace(reader, borders=sample.borders), entries, sample, found.unpaired, warnings, ignored)
 
 
+def as_source(source: Source | str | Path) -> Source:
+    return source if isinstance(source, Source) else open_source(source)
+
+
 def source_root(path: str | Path) -> Path:
     """The folder that a source's files are named from."""
     return Path(path).parent if Path(path).is_file() else Path(path)

@@ -69,6 +69,8 @@ class Detector(Method):
         described = {"train": photos.describe(), "val": val and val.describe(), "recipe": recipe and recipe.to_dict()}
         super().__init__(settings, partial(_load, photos, recipe, settings), described)
         self.val = val
+        if val:
+            next(validated(val.whole, len(val)))
         self.parts["detector"] = ssd = Ssd(settings.crop, photos.classes, settings.backbone)
         load_pretrained(ssd.backbone, backbone_weights or _WEIGHTS[settings.backbone], "--backbone-weights")
 

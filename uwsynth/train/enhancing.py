@@ -10,7 +10,7 @@ from uwsynth.data.base import Pairs
 from uwsynth.nn.devices import from_images
 from uwsynth.train.method import Batch, Method, Schedule
 from uwsynth.train.sampling import stacked, take
-from uwsynth.train.scores import score_enhancer
+from uwsynth.train.scores import checked_val, score_enhancer
 from uwsynth.water.randomness import stable_hash
 
 MakePairs = Callable[..., Pairs]
@@ -22,12 +22,12 @@ class Enhancing(Method):
         self, settings: Schedule, pairs: MakePairs | Sequence[MakePairs], val: Pairs | None, dry_share: float = 0
     ) -> None:
         """Several sets of pairs take turns. In `dry_share` of the samples, a good photo is to be left as it is."""
-        sets = [
-            make(crop=settings.crop, seed=settings.seed) for make in (pairs if isinstance(pairs, Sequence) else [pairs])
-        ]
+        scored = val.identities() if val else []
+        makers = pairs if isinstance(pairs, Sequence) else [pairs]
+        sets = [make(crop=settings.crop, seed=settings.seed).leave_out(scored) for make in makers]
         described = {"train": [each.describe() for each in sets], "val": val and val.describe()}
         super().__init__(settings, partial(_load, sets, dry_share), described)
-        self.val = val
+        self.val = checked_val(val)
 
     def validate(self, parts: nn.ModuleDict) -> dict[str, float]:
         return score_enhancer(parts["enhancer"], self.val)

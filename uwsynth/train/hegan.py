@@ -19,7 +19,7 @@ from uwsynth.sources.source import Source
 from uwsynth.train import huism
 from uwsynth.train.condition_codes import ConditionCodes
 from uwsynth.train.method import Batch, Losses, choose_preset
-from uwsynth.train.scores import score_enhancer
+from uwsynth.train.scores import checked_val, score_enhancer
 from uwsynth.water.recipe import Recipe
 
 PERCEPTORS = ("none", "patch", "focus")
@@ -71,8 +71,8 @@ class Hegan(huism.Synthesis):
     ) -> None:
         perceptor = perceptor or ("focus" if detector else "none")
         self.settings = settings = choose_preset(PRESETS, preset, changes | {"perceptor": perceptor})
-        super().__init__(settings, source, real, recipe)
-        self.val, self.codes = val, ConditionCodes(self.scenes.recipe)
+        super().__init__(settings, source, real, recipe, val.identities() if val else [])
+        self.val, self.codes = checked_val(val), ConditionCodes(self.scenes.recipe)
         self.data["val"] = val and val.describe()
         self.parts["enhancer"] = Dpem(self.working_px, settings.enhancer_width, len(self.codes))
         self.paces["enhancer"] = settings.enhancer_pace

@@ -12,15 +12,17 @@ from torch.nn import functional
 
 from uwsynth.data.photos import Photos
 from uwsynth.data.rendered import RenderedPairs
+from uwsynth.errors import InputError
 from uwsynth.io.images import read_photo
 from uwsynth.metrics import realism_distance, realism_statistics
-from uwsynth.metrics.pairing import list_images
 from uwsynth.nn.critic import Critic, Pool, critic_loss, least_squares
 from uwsynth.nn.devices import from_images
 from uwsynth.nn.huism import Huism
 from uwsynth.nn.renderer import render_batch
 from uwsynth.nn.water import Water
-from uwsynth.sources.source import Source
+from uwsynth.sources.image_sets import list_images
+from uwsynth.sources.source import Source, source_root
+from uwsynth.sources.splits import identities
 from uwsynth.train.method import Batch, Losses, Method, Schedule, choose_preset
 from uwsynth.train.sampling import stacked, stacked_boxes, take, validated
 from uwsynth.water.recipe import Recipe
@@ -54,10 +56,16 @@ class Synthesis(Method):
     """What HUISM alone and HEGAN share: scenes, real photos, HUISM and the critic of its water."""
 
     def __init__(
-        self, settings: HuismSettings, source: Source | str | Path, real: str | Path, recipe: Recipe | None
+        self,
+        settings: HuismSettings,
+        source: Source | str | Path,
+        real: str | Path,
+        recipe: Recipe | None,
+        scored: Sequence[str],
     ) -> None:
-        scenes = RenderedPairs(source, recipe or Recipe(), settings.crop, settings.seed)
-        photos = Photos(real, settings.crop, settings.seed)
+        """`scored` are the identities of what validation uses, which is not trained on."""
+        scenes = RenderedPairs(source, recipe or Recipe(), settings.crop, settings.seed).leave_out(scored)
+        photos = Photos(real, settings.crop, settings.seed, scored)
         super().__init__(
             settings, partial(_load, scenes, photos), {"train": scenes.describe(), "real": photos.describe()}
         )
@@ -101,13 +109,16 @@ class LearnedWater(Synthesis):
         val: str | Path | None = None,
         **changes: Any,
     ) -> None:
-        super().__init__(choose_preset(PRESETS, preset, changes), source, real, recipe)
-        paths = list(list_images(Path(val)).values()) if val else []
+        found = list_images(Path(val)) if val else {}
+        scored, paths = identities(source_root(val or ""), found), list(found.values())
+        super().__init__(choose_preset(PRESETS, preset, changes), source, real, recipe, scored)
         self.val = list(validated(lambda at: realism_statistics(read_photo(paths[at])), len(paths)))
+        if val and len(self.val) < 2:
+            raise InputError(f"{val}: realism compares sets of photos, so --val needs two at least")
         self.data["val"] = {"photos": len(paths)} if val else None
 
     def validate(self, parts: nn.ModuleDict) -> dict[str, float]:
-        if len(self.val) < 2:
+        if not self.val:
             return {}
         whole, huism = RenderedPairs(self.scenes.source, self.scenes.recipe), parts["huism"]
         assert isinstance(huism, Huism)

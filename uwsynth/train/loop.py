@@ -7,11 +7,12 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
+import loky
 import torch
 from torch import Tensor
 
 from uwsynth.errors import SettingError, UwsynthError
-from uwsynth.nn.devices import compiles_well
+from uwsynth.nn.devices import advising, compiles_well
 from uwsynth.nn.model_file import MODEL_NAME
 from uwsynth.train.learner import Learner
 from uwsynth.train.method import Batch, Method
@@ -48,7 +49,11 @@ def train(
     save_every = min(max(schedule.steps // 10, 50), 1000) if save_every is None else save_every
     if save_every < 1 or (workers or 0) < 0:
         raise SettingError("--save-every must be 1 or more, and --workers 0 or more")
-    with joined(device) as ranks, ExitStack() as stack:
+    with (
+        joined(device) as ranks,
+        advising("train in another folder with a smaller --batch or --crop"),
+        ExitStack() as stack,
+    ):
         if schedule.batch % ranks.total:
             raise SettingError(f"--batch is {schedule.batch}, which {ranks.total} processes cannot share evenly")
         if fuse is None:
@@ -60,6 +65,8 @@ def train(
             stack.enter_context(folder.claim())
         ranks.meet()
         done = folder.restore()
+        if leads and done.step and not (Path(run) / MODEL_NAME).exists():
+            done = _save(folder, Progress(), done.step)
         first, recent = done.step, []
         for step, batch in enumerate(_batches(method, ranks, first, workers), first + 1):
             torch.manual_seed(stable_hash(schedule.seed, step, ranks.own))
@@ -95,7 +102,7 @@ class _Steps(torch.utils.data.Dataset[Batch | UwsynthError]):
 def _batches(method: Method, ranks: Ranks, first: int, workers: int | None) -> Iterator[Batch]:
     if workers is None:
         # On a CPU, the network has better use for the cores.
-        cores = (os.cpu_count() or 1) // ranks.total
+        cores = loky.cpu_count() // int(os.environ.get("LOCAL_WORLD_SIZE", "1"))
         workers = min(cores // 8 if ranks.device.type == "cpu" else cores - 1, _MAX_LOADERS)
     steps, on_cuda = range(first, method.schedule.steps), ranks.device.type == "cuda"
     data = _Steps(method.load, method.schedule.batch, ranks)
@@ -121,12 +128,13 @@ def _is_finite(learner: Learner) -> bool:
 
 
 @torch.no_grad()
-def _save(folder: RunFolder, done: Progress, step: int, batch: Batch) -> Progress:
+def _save(folder: RunFolder, done: Progress, step: int, batch: Batch | None = None) -> Progress:
     """The checkpoint comes last: a run that is killed before it does all of this again."""
     method, averaged = folder.learner.method, folder.learner.averaged
     scores = method.validate(averaged)
     folder.log(step, "val", scores)
-    folder.save_sheet(step, method.samples(averaged, batch))
+    if batch:
+        folder.save_sheet(step, method.samples(averaged, batch))
     done = done._replace(step=step)
     new, best = (list(each.values())[:1] for each in (scores, done.best_scores))
     if not best or (new <= best if method.lower_is_better else new >= best):

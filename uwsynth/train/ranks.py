@@ -31,12 +31,12 @@ class Ranks(NamedTuple):
 
 @contextmanager
 def joined(device_name: str) -> Iterator[Ranks]:
-    device = choose_device(device_name)
     if int(os.environ.get("WORLD_SIZE", "1")) == 1:
-        yield Ranks(device)
+        yield Ranks(choose_device(device_name))
         return
-    if device.type == "cuda":
-        device = choose_device(f"cuda:{os.environ['LOCAL_RANK']}")
+    on_cuda = device_name.startswith("cuda") or (device_name == "auto" and torch.cuda.is_available())
+    device = choose_device(f"cuda:{os.environ['LOCAL_RANK']}" if on_cuda else device_name)
+    if on_cuda:
         torch.cuda.set_device(device)
     distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
     try:

@@ -23,6 +23,7 @@ from uwsynth.train.learner import Learner
 
 CHECKPOINT_NAME = "checkpoint.safetensors"
 _SHEET_COLUMNS = 8
+_GROUPS = ("training", "data", "train", "corpus", "recipe", "renderer")
 
 
 class Progress(NamedTuple):
@@ -63,11 +64,11 @@ class RunFolder:
         return progress
 
     def _checked_progress(self) -> Progress:
-        """Only the number of steps may differ from the run's, and it may only grow."""
+        """Only the number of steps may differ from the run's, and not be below those that it has done."""
         (stored, progress), steps = self._stored(), self.learner.method.schedule.steps
         before = {name: stored[name] for name in self._description}
         before["training"]["steps"] = max(steps, progress.step)
-        for name, old, new in differences(before, self._description):
+        for name, old, new in differences(before, self._description, _GROUPS):
             raise CorpusError(f"{self.path} was trained with {name} = {old}, not {new}; choose another folder")
         return progress
 

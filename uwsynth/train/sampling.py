@@ -44,10 +44,13 @@ def _order(count: int, seed: object, epoch: int) -> NDArray[np.intp]:
 
 def validated(read: Callable[[int], Item], count: int) -> Iterator[Item]:
     """The items that validation scores, spread over the set. A bad file is named and left out."""
-    for index in range(0, count, max(-(-count // MAX_VALIDATED), 1)):
+    indices, bad = range(0, count, max(-(-count // MAX_VALIDATED), 1)), 0
+    for index in indices:
         try:
             yield read(index)
         except InputError as error:
+            if (bad := bad + 1) == len(indices):
+                raise InputError(f"nothing can be validated on: {error}") from None
             warnings.warn(f"skipped {error}", SkippedInputWarning, stacklevel=1)
 
 

@@ -15,6 +15,13 @@ from uwsynth.metrics import mean_average_precision, psnr, ssim
 from uwsynth.train.sampling import validated
 
 
+def checked_val(pairs: Pairs | None) -> Pairs | None:
+    """Refuse a set with nothing to score before training, not after."""
+    if pairs:
+        next(validated(lambda index: pairs.images(index, 0), len(pairs)))
+    return pairs
+
+
 def score_enhancer(network: Any, pairs: Pairs | None) -> dict[str, float]:
     if pairs is None:
         return {}

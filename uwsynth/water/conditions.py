@@ -106,7 +106,7 @@ class Conditions:
     noise_seed: int = 0
     """For what is new in each frame of a clip: noise, snow and motion."""
     pattern_seed: int = 0
-    """For what stays: caustics, patches and the horizon."""
+    """For what stays: caustics, patches, the horizon and HUISM's style."""
 
     trim: bool = _ruled(False)
     level: bool = _ruled(False)

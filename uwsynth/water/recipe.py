@@ -154,6 +154,10 @@ class Recipe:
         return 1 / max(kd, 1 / _DEEPEST_UNIT_M)
 
 
+def as_recipe(recipe: Recipe | str | Path | None) -> Recipe:
+    return recipe if isinstance(recipe, Recipe) else Recipe(recipe or "field")
+
+
 def _spectra(value: Any) -> Spectra:
     if isinstance(value, Spectra):
         return value

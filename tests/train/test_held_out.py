@@ -1,0 +1,119 @@
+"""Nothing that is scored is trained on, by any route."""
+
+import pytest
+from helpers import add_boxes, make_photos, make_source, records, save, texture
+
+import uwsynth as uw
+from uwsynth.data import StoredPairs
+from uwsynth.data.labelled import open_labelled
+from uwsynth.nn.model_file import load_model
+
+
+@pytest.fixture
+def split(tmp_path):
+    for name, count in (("train2017", 7), ("val2017", 3)):
+        add_boxes(make_source(tmp_path / "set" / name, count))
+    return tmp_path / "set"
+
+
+@pytest.fixture
+def train(command, tmp_path):
+    return lambda *words: command("train", *words, "--crop", 32, "--batch", 2, "--steps", 1, "-o", tmp_path / "run")
+
+
+@pytest.fixture
+def trained_on(train, tmp_path):
+    def data(method, *words):
+        assert train(method, *words)[0] == 0
+        return load_model(tmp_path / "run", "huism" if method == "huism" else "enhancer").description["data"]
+
+    return data
+
+
+def make_pairs(root, *places):
+    for number, place in enumerate(places):
+        for side in ("input", "gt"):
+            save(root / place.format(side) / f"{number}.png", texture(number))
+    return root
+
+
+def val_photos(corpus):
+    return sorted({line["source"]["rgb"] for line in records(corpus) if line["split"] == "val"})
+
+
+@pytest.mark.parametrize("val", [None, "val2017", "."])
+def test_scenes(trained_on, split, val):
+    data = trained_on("compact", split, *(["--val", split / val] if val else []))
+    assert (data["train"][0]["scenes"], data["val"]["scenes"]) == (7, 3)
+    assert data["val"]["recipe"] == data["train"][0]["recipe"]
+    assert list(map(len, open_labelled(split).split(val and open_labelled(split / val)))) == [7, 3]
+
+
+def test_pairs_that_val_names(trained_on, tmp_path):
+    folder = make_pairs(tmp_path / "pairs", "a/{}", "a/{}", "spare/{}")
+    data = trained_on("compact", folder, "--val", folder / "spare")
+    assert (data["train"][0]["pairs"], data["val"]["pairs"]) == (2, 1)
+
+
+def test_pairs_split_inside_each_side(tmp_path):
+    folder = make_pairs(tmp_path, "{}/train", "{}/train", "{}/val")
+    assert (len(StoredPairs(folder)), len(StoredPairs(folder, split="val"))) == (2, 1)
+
+
+def test_real_photos(trained_on, source, tmp_path):
+    site = make_photos(tmp_path / "site", 4)
+    assert trained_on("huism", source, "--real", site, "--val", make_photos(site / "spare", 2))["real"]["photos"] == 4
+
+
+def test_clear_photos(trained_on, source, tmp_path):
+    make_photos(tmp_path / "photos/train", 3), make_photos(tmp_path / "photos/test", 2)
+    assert trained_on("compact", source, "--photos", tmp_path / "photos")["train"][1]["scenes"] == 3
+
+
+def test_a_val_that_leaves_nothing_or_gives_nothing_is_refused(train, source, tmp_path):
+    assert "leaves none" in train("compact", source, "--val", source)[2]
+    real, lone = make_photos(tmp_path / "real"), make_photos(tmp_path / "lone", 1)
+    assert "two at least" in train("huism", source, "--real", real, "--val", lone)[2]
+    (make_pairs(tmp_path / "pairs", "{}") / "gt/0.png").write_bytes(b"")
+    assert "nothing can be validated" in train("compact", source, "--val", tmp_path / "pairs")[2]
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_bad_validation_file_loses_no_training(train, source, tmp_path):
+    uw.build_corpus(source, tmp_path / "pairs", val_fraction=0.5)
+    next((tmp_path / "pairs/val/underwater").iterdir()).write_bytes(b"")
+    status, printed, said = train("compact", tmp_path / "pairs")
+    assert (status, "psnr" in printed, "skipped" in said) == (0, True, True)
+
+
+@pytest.mark.parametrize(("fraction", "scenes"), [(None, 3), (0.1, 3), (0.5, 5)])
+def test_a_corpus_keeps_the_sources_own_split(split, tmp_path, fraction, scenes):
+    for variants in (1, 2):
+        uw.build_corpus(split, tmp_path / "out", layout="yolo", val_fraction=fraction, variants=variants)
+    photos = val_photos(tmp_path / "out")
+    assert (len(photos), sum(photo.startswith("val2017") for photo in photos)) == (scenes, 3)
+
+
+def test_two_pairs_give_both_sides_one(split, tmp_path):
+    uw.build_corpus(split, tmp_path / "out", layout="yolo", count=2)
+    assert sorted(line["split"] for line in records(tmp_path / "out")) == ["train", "val"]
+
+
+def test_a_corpus_with_no_split_remembers_the_sources(split, tmp_path):
+    uw.build_corpus(split, tmp_path / "out", "plain")
+    assert (len(StoredPairs(tmp_path / "out")), len(StoredPairs(tmp_path / "out", split="val"))) == (7, 3)
+
+
+def test_clips_are_not_shuffled_across_the_split(tmp_path):
+    for name in "abcd":
+        make_source(tmp_path / "clips" / name, 5)
+    held = {"layout": "pix2pix", "hold_conditions": True}
+    uw.build_corpus(tmp_path / "clips", tmp_path / "many", val_fraction=0.25, **held)
+    assert [photo[0] for photo in val_photos(tmp_path / "many")] in [[name] * 5 for name in "abcd"]
+    uw.build_corpus(tmp_path / "clips/a", tmp_path / "one", val_fraction=0.4, **held)
+    assert val_photos(tmp_path / "one") == ["rgb/003.png", "rgb/004.png"]
+
+
+def test_a_detector_holds_out_whole_scenes(tmp_path):
+    uw.build_corpus(add_boxes(make_source(tmp_path / "scenes", 15)), tmp_path / "out", variants=4)
+    assert list(map(len, open_labelled(tmp_path / "out").split())) == [56, 4]
