@@ -49,6 +49,6 @@ if __name__ == "__main__":
     for name, enhance in (("untouched", np.copy), ("classical", grey_world_and_stretch), ("bundled", load_enhancer())):
         print_row(name, [score_on_photos(enhance)])
     for name in sys.argv[2:] or ROWS:
-        pairs = [partial(RenderedPairs, source, ROWS[name], keep_blue=source is sources[1]) for source in sources]
+        pairs = [partial(RenderedPairs, source, ROWS[name], shows_water=source is sources[1]) for source in sources]
         methods = (CompactEnhancer(pairs, steps=steps, seed=seed) for seed in SEEDS)
         print_row(name, (score_on_photos(load_enhancer(trained(f"transfer {name}", each))) for each in methods))

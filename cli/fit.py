@@ -10,7 +10,7 @@ from .output import counted, note_problems, print_table, progress_bar
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("photos", type=Path, metavar="PHOTOS", help="a folder of photos from one site")
+    parser.add_argument("photos", type=Path, metavar="PHOTOS", help="a folder of photos from one site, or a video")
     parser.add_argument("-o", "--out", type=Path, default=Path("site.toml"), help="default: site.toml")
     parser.add_argument("--sheet", type=Path, help="real photos beside renders (default: the recipe's name, as .png)")
     parser.add_argument("--scenes", dest="source", type=Path, metavar="SOURCE", help="your own RGB-D scenes to fit on")
@@ -39,6 +39,7 @@ def run(options: Namespace) -> int:
         (name, *(f"{np.median(each):.2f} ± {each.std():.2f}" for each in sides))
         for name, *sides in zip(STATISTIC_NAMES, fit.real.T, fit.rendered.T, strict=True)
     ]
+    print("colours in tens of CIELAB units, the rest in doublings")
     print_table([("median ± deviation", "real", "rendered"), *rows])
     found = f"type {fit.recipe.water_types[0]}, at a realism distance of {fit.distance:.2f}"
     print(f"{options.out}: {found} from {counted(len(fit.photos), 'photo')}; see {sheet}")

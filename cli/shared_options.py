@@ -112,10 +112,12 @@ def add_recipe(parser: ArgumentParser) -> None:
         help="field (the default), enhancer (train's), reef, harbour, deep-rov, plain, uwcnn or a TOML file",
     )
     group.add_argument("--true-range", action="store_true", help="keep the scene's metres, however murky the result")
+    group.add_argument("--no-level", action="store_true", help="keep the photos' own tint and exposure")
     group.add_argument("--size", metavar="WxH", help="resize to 640x480, to 640x keeping the aspect, or to 256 square")
     group.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
 
 
 def read_recipe(options: Namespace, default: str | dict[str, Any] = "field", **fallbacks: Any) -> "uw.Recipe":
     given = {"water_types": options.water_type, "true_range": options.true_range, "size": options.size}
-    return uw.Recipe(options.recipe or default, **fallbacks | {name: value for name, value in given.items() if value})
+    changes = {name: value for name, value in given.items() if value} | ({"level": False} if options.no_level else {})
+    return uw.Recipe(options.recipe or default, **fallbacks | changes)

@@ -128,12 +128,12 @@ def _pairs(options: Namespace) -> dict[str, Any]:
         raise SettingError(f"{options.source}: these pairs are rendered already, so they take no recipe options")
     if options.photos:
         photos = uw.open_source(options.photos, depth="procedural", seed=options.seed, labels="none", masks="none")
-        sets.append(partial(RenderedPairs, _split(photos)[0], recipe, keep_blue=True))
+        sets.append(partial(RenderedPairs, _split(photos)[0], recipe, shows_water=True))
     return {"pairs": sets, "val": _held_out_pairs(options, held_out, recipe)}
 
 
 def _asks_for_water(options: Namespace) -> bool:
-    return bool(options.recipe or options.water_type or options.size or options.true_range)
+    return bool(options.recipe or options.water_type or options.size or options.true_range or options.no_level)
 
 
 def _hdagan(options: Namespace) -> "Method":

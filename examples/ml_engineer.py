@@ -26,5 +26,5 @@ for step in range(10):
 
 # On a cluster, each job of an array runs one of these.
 for shard in range(2):
-    uw.build_corpus(source, sys.argv[1], count=24, layout="webdataset", image_format="jpg", shard=(shard, 2))
+    uw.build_corpus(source, sys.argv[1], count=24, image_format="jpg", shard=(shard, 2))
 print(uw.verify_corpus(sys.argv[1]))

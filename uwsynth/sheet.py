@@ -14,7 +14,7 @@ import PIL.ImageFont
 
 from uwsynth.arrays import Image
 from uwsynth.errors import InputError, SettingError, SkippedInputWarning
-from uwsynth.io.files import is_replaceable, write_bytes
+from uwsynth.io.files import SHEET_SIGNATURE, is_replaceable, write_bytes
 from uwsynth.physics.render import Pair, render
 from uwsynth.scene import Scene
 from uwsynth.sources.sampling import spread
@@ -24,7 +24,6 @@ from uwsynth.water.types import WATER_TYPES
 
 _TILE_WIDTH, _CAPTION_HEIGHT, _GAP, _COLUMNS, _MAX_TILES = 300, 22, 4, 6, 600
 EVERY_WATER: dict[str, Any] = {"water_types": WATER_TYPES, "trim": True}
-_SIGNATURE = b"uwsynth preview"
 Tile = tuple[str, PIL.Image.Image]
 
 
@@ -57,7 +56,7 @@ def checked_sheet_format(path: Path) -> str:
     image_format = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg"}.get(path.suffix.lower())
     if not image_format:
         raise SettingError(f"{path}: a sheet is saved as .png or .jpg")
-    if not is_replaceable(path, _SIGNATURE):
+    if not is_replaceable(path, SHEET_SIGNATURE):
         raise SettingError(f"{path} exists and is no earlier sheet; choose another name")
     return image_format
 
@@ -65,7 +64,7 @@ def checked_sheet_format(path: Path) -> str:
 def save_sheet(sheet: PIL.Image.Image, path: Path) -> None:
     image_format = checked_sheet_format(path)
     exif = PIL.Image.Exif()
-    exif[PIL.ExifTags.Base.Software] = _SIGNATURE.decode()
+    exif[PIL.ExifTags.Base.Software] = SHEET_SIGNATURE.decode()
     stream = io.BytesIO()
     sheet.save(stream, image_format, exif=exif, quality=88, compress_level=1)
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -2,16 +2,19 @@ import os
 import subprocess
 import sys
 
+import cv2
 import numpy as np
 import pytest
 from helpers import EXAMPLES, example, load, mean_lab
 
 import uwsynth as uw
+from uwsynth.border import find_bars
 from uwsynth.data import StoredPairs
 from uwsynth.enhance import load_enhancer
 from uwsynth.enhance.bundled import MODEL, TRANSFORM
 from uwsynth.metrics import psnr, ssim
 from uwsynth.nn.devices import from_images, to_images
+from uwsynth.physics.finishing import through_jpeg
 
 
 def test_it_runs_with_no_model_named_no_torch_and_no_telemetry(tmp_path):
@@ -60,3 +63,25 @@ def test_dim_footage_is_lit_and_balanced(exposure):
     lightness, green_red, _ = mean_lab(load_enhancer()(photo))
     assert lightness > 35
     assert abs(green_red) < 10
+
+
+@pytest.mark.parametrize("quality", [None, 60])
+def test_bars_and_a_strip_of_text_are_left_out_and_left_alone(quality):
+    photo = uw.render(example(), uw.Recipe(water_types="3C", size="400x300").draw()).underwater
+    framed = cv2.copyMakeBorder(photo, 0, 22, 67, 66, cv2.BORDER_CONSTANT)
+    cv2.putText(framed, "DEPTH 12.4 m  HDG 270  14:02:11", (70, 316), 0, 0.5, (255, 255, 255))
+    framed = through_jpeg(framed, quality) if quality else framed
+    enhanced = load_enhancer()(framed)
+    assert psnr(enhanced[:300, 67:467], load_enhancer()(framed[:300, 67:467])) > 32
+    assert np.array_equal(enhanced[303:], framed[303:])
+    assert np.array_equal(enhanced[:, :64], framed[:, :64])
+
+
+def test_the_dark_round_a_lamp_is_no_bar():
+    recipe = uw.Recipe("deep-rov", lamp_cone_deg=20, size="320x")
+    assert not any(any(find_bars(uw.render(example(), recipe.draw(seed)).underwater)) for seed in range(12))
+
+
+def test_levels_to_255_in_a_tensor_are_refused():
+    with pytest.raises(uw.UwsynthError, match="divide by 255"):
+        load_enhancer()(255 * from_images(example().rgb)[None])

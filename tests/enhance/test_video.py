@@ -7,6 +7,7 @@ from helpers import texture
 
 from uwsynth.enhance import load_enhancer
 from uwsynth.enhance.steadying import Steadier
+from uwsynth.io.video import sample_frames
 
 TIMES_MS = [0, 40, 80, 200, 240, 250, 400, 440]
 
@@ -109,3 +110,18 @@ def test_hdr_is_refused(command, tmp_path):
     source = make_plain_video(tmp_path / "a.mp4", prepare=lambda stream: setattr(stream.codec_context, "color_trc", 18))
     status, _, said = command("enhance", source, "-o", tmp_path / "b.mp4")
     assert (status, "a.mp4: this is HDR" in said) == (1, True)
+
+
+@pytest.mark.parametrize("keys_every", [1, 4, 250])
+@pytest.mark.parametrize("name", ["a.mp4", "a.h264"])
+def test_sampled_frames_span_the_video(command, tmp_path, name, keys_every):
+    with av.open(tmp_path / name, "w") as out:
+        video = out.add_stream("libx264", 25, {"g": str(keys_every), "sc_threshold": "0"}, width=64, height=48)
+        for level in range(0, 240, 4):
+            out.mux(video.encode(av.VideoFrame.from_ndarray(np.full((48, 64, 3), level, np.uint8), "rgb24")))
+        out.mux(video.encode())
+    levels = [frame.mean() for frame in sample_frames(tmp_path / name, 10)]
+    assert 5 <= len(levels) <= 10
+    assert levels[0] < 10 < 200 < levels[-1]
+    assert command("enhance", tmp_path / name, "-o", tmp_path / "out.mkv")[0] == 0
+    assert len(list(sample_frames(tmp_path / "out.mkv", 1000))) == 60

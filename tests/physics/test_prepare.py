@@ -83,6 +83,13 @@ def test_levelling_removes_tint_and_dimness():
     assert np.percentile(levelled, [0.4, 99.6]).tolist() == [0, 255]
 
 
+def test_levelling_leaves_a_blue_subject_its_colour():
+    photo = texture()
+    photo[8:] = photo[8:] * [0.1, 0.7, 1]
+    assert np.array_equal(level(photo), photo)
+    assert level(photo, cool=True)[..., 0].mean() > 1.5 * photo[..., 0].mean()
+
+
 @pytest.mark.parametrize("grey", [0, 100, 255])
 def test_a_flat_photo_stays_flat(grey):
     pair = uw.render(uw.Scene(np.full((48, 64), grey, np.uint8), slope()), uw.Recipe().draw())

@@ -4,6 +4,7 @@ import json
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from textwrap import shorten
 from typing import Any, Self
 
 from uwsynth.corpus.layouts import LAYOUTS, Layout
@@ -16,6 +17,8 @@ from uwsynth.water.randomness import stable_hash
 
 CORPUS_FORMAT = 1
 _SPLITS = {"", "train", "val"}
+OTHER_SOURCE = "restore the source, or choose another output folder"
+_SHOWN_CHARACTERS = 120
 _NEW_FOLDER = "repeat the first command, or choose another output folder"
 
 
@@ -82,9 +85,9 @@ class Manifest:
         were_unpaired = set(self.unpaired)
         for entry in source.entries:
             if entry.key not in self.scenes and were_unpaired.isdisjoint(entry.files):
-                raise CorpusError(f"{corpus} was made from a source without {entry.rgb}; {_NEW_FOLDER}")
+                raise CorpusError(f"{corpus} was made from a source without {entry.rgb}; {OTHER_SOURCE}")
         for key in sorted(set(rendered) - {entry.key for entry in source.entries}):
-            raise CorpusError(f"{corpus} has pairs of the scene {key}, which this source lacks; {_NEW_FOLDER}")
+            raise CorpusError(f"{corpus} has pairs of the scene {key}, which this source lacks; {OTHER_SOURCE}")
 
 
 def fingerprint(source: Source) -> str:
@@ -98,5 +101,8 @@ def differences(before: dict[str, Any], now: dict[str, Any], groups: Collection[
         old, new = before.get(name), now.get(name)
         if name in groups and isinstance(old, dict) and isinstance(new, dict):
             yield from differences(old, new, groups)
+        elif name in groups and isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+            for pair in zip(old, new, strict=True):
+                yield from differences(pair[0], pair[1], groups)
         elif old != new:
-            yield name, json.dumps(old), json.dumps(new)
+            yield name, shorten(json.dumps(old), _SHOWN_CHARACTERS), shorten(json.dumps(new), _SHOWN_CHARACTERS)

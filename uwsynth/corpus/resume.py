@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from uwsynth.corpus.manifest import Manifest
+from uwsynth.corpus.manifest import OTHER_SOURCE, Manifest
 from uwsynth.corpus.records import planned_records
 from uwsynth.errors import CorpusError
 from uwsynth.sources.entry import Entry
@@ -23,10 +23,7 @@ class Finished:
     def check_unchanged(self, corpus: Path, reader: Reader, entries: Iterable[Entry]) -> None:
         for entry in entries:
             if entry.key in self.checksums and self.checksums[entry.key] != reader.checksum(entry):
-                raise CorpusError(
-                    f"{corpus} was made from another {' or '.join(entry.files)}; "
-                    "restore the source, or choose another output folder"
-                )
+                raise CorpusError(f"{corpus} was made from another {' or '.join(entry.files)}; {OTHER_SOURCE}")
 
 
 def find_finished(corpus: Path, manifest: Manifest, journals: Sequence[Path]) -> Finished:

@@ -14,6 +14,7 @@ from uwsynth.corpus.records import Record, file_record, planned_records, read_st
 from uwsynth.errors import InputError
 
 _AGAIN = "run the render command again"
+_LISTED = 5
 
 
 @dataclass(frozen=True)
@@ -38,11 +39,15 @@ def verify_corpus(corpus: str | Path) -> Verdict:
         listed[key] |= bit
         problems += faults
         whole += not faults
+    lacking = []
     for key, planned in plan.items():
         if missing := ~listed[key] & (1 << planned.variants) - 1:
             first = pair_key(key, (missing & -missing).bit_length() - 1)
             more = f" and {missing.bit_count() - 1} more of that scene" if missing.bit_count() > 1 else ""
-            problems.append(f"{corpus / layout.metadata(planned.split)}: no line for {first}{more}; {_AGAIN}")
+            lacking.append(f"{corpus / layout.metadata(planned.split)}: no line for {first}{more}; {_AGAIN}")
+    if len(lacking) > _LISTED:
+        lacking[_LISTED:] = [f"{corpus}: {len(lacking) - _LISTED:,} more scenes lack pairs; {_AGAIN}, for every shard"]
+    problems += lacking
     if not problems and manifest.settings["classes"] is not None:
         problems = _label_faults(corpus, manifest)
     return Verdict(sum(planned.variants for planned in plan.values()), whole, list(dict.fromkeys(problems)))

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from uwsynth.arrays import Array, Image
+from uwsynth.border import inside
 from uwsynth.errors import SettingError
 from uwsynth.nn.devices import from_images
 from uwsynth.physics.framing import Framed, resize_photo
@@ -28,8 +29,7 @@ class Window(NamedTuple):
     mirrored: bool
 
     def of(self, image: Image, side: int) -> Image:
-        top, bottom, left, right = self.cut
-        square = resize_photo(image[top : len(image) - bottom, left : image.shape[1] - right], side, side)
+        square = resize_photo(inside(image, self.cut), side, side)
         return square[:, ::-1] if self.mirrored else square
 
     def of_scene(self, whole: Framed, side: int, key: str) -> Scene:

@@ -26,8 +26,8 @@ _LEAST_RED_SHARE, _LEAST_GOOD_LEVEL, _LEAST_GOOD_SPAN = 0.9, 50, 150
 class RenderedPairs(Pairs):
     """A pair for each scene, in new conditions each epoch. A window is cut first and then rendered.
 
-    `keep_blue` is for photos that show water themselves: those that are mostly blue are not levelled, since
-    that would turn them purple.
+    `shows_water` is for photos that were taken through water. Levelling takes its cast out, except where they are
+    mostly blue, since that would turn them purple.
     """
 
     def __init__(
@@ -36,12 +36,12 @@ class RenderedPairs(Pairs):
         recipe: Recipe | str | Path = "enhancer",
         crop: int | None = None,
         seed: int = 0,
-        keep_blue: bool = False,
+        shows_water: bool = False,
     ) -> None:
         self.source = as_source(source)
         self.recipe = as_recipe(recipe)
         self.source.check_true_range(self.recipe)
-        self.keep_blue = keep_blue
+        self.shows_water = shows_water
         self._cache = FrameCache[Framed]()
         super().__init__([entry.key for entry in self.source.entries], crop, seed)
 
@@ -72,7 +72,9 @@ class RenderedPairs(Pairs):
             whole = self._cache.get(index, lambda _: self._shrunk(index, conditions))
             scene = random_window(whole.rgb.shape, self.seed, key, epoch).of_scene(whole, self.crop, key)
             conditions = replace(conditions, trim=False, size=None)
-        return scene, replace(conditions, level=False) if self.keep_blue and _is_blue(scene.rgb) else conditions
+        if self.shows_water:
+            conditions = replace(conditions, level=conditions.level and not _is_blue(scene.rgb), level_cool=True)
+        return scene, conditions
 
     def describe(self) -> dict[str, Any]:
         sample = self.source.sample

@@ -67,7 +67,8 @@ class InCorpus(NamedTuple):
         return Boxes(np.hstack([start, start + size]), objects["category"], objects["crowd"])
 
     def _picture(self, record: Record, named: str) -> Image:
-        file = next(file for file in record["files"] if named in file["name"])
+        if not (file := next((file for file in record["files"] if str(named) in file["name"]), None)):
+            raise InputError(f"{self.metadata}: the line of {record['key']} is damaged; render the corpus again")
         return decode_photo(
             read_stored(self.corpus, record, file), self.corpus / record.get("archive", "") / file["name"]
         )[0]

@@ -8,14 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from uwsynth.arrays import Array, Image
-from uwsynth.compiled.recolouring import apply_to_bytes
+from uwsynth.arrays import Array, Floats, Image
+from uwsynth.enhance.pictures import enhance_picture
 from uwsynth.enhance.steadying import Steadier
 from uwsynth.errors import InputError
 from uwsynth.nn.colour_transform import EnhancingNetwork, apply_transform, shrink, shrink_bytes
-from uwsynth.nn.devices import channels_last, choose_device, one_thread
+from uwsynth.nn.devices import LevelCheck, channels_last, choose_device, one_thread
 from uwsynth.nn.model_file import load_model
-from uwsynth.scene import as_rgb
 
 
 class Enhancer(nn.Module):
@@ -27,7 +26,7 @@ class Enhancer(nn.Module):
 
     def __init__(self, network: EnhancingNetwork) -> None:
         super().__init__()
-        self.network = network
+        self.network, self._check_levels = network, LevelCheck()
 
     @classmethod
     def load(cls, model: str | Path, device: str | torch.device) -> "Enhancer":
@@ -42,6 +41,7 @@ class Enhancer(nn.Module):
             return self.enhance_array(np.asarray(images))
         if images.ndim != 4 or images.shape[1] != 3 or not images.is_floating_point():
             raise InputError(f"a batch is (B, 3, H, W) floats from 0 to 1, not {tuple(images.shape)} {images.dtype}")
+        self._check_levels(images)
         moved = images.to(self.device, torch.float32)
         planes = self.network.colour_transform(shrink(moved, self.network.working_px), moved.shape[2] * moved.shape[3])
         return apply_transform(planes, moved).clamp(0, 1).to(images)
@@ -49,10 +49,11 @@ class Enhancer(nn.Module):
     @torch.inference_mode()
     def enhance_array(self, image: Array, steadier: Steadier | None = None) -> Image:
         """The large picture stays in bytes on the CPU, which is many times faster than floats."""
-        rgb = as_rgb(image)
+        return enhance_picture(image, self._look, steadier)
+
+    def _look(self, rgb: Image) -> tuple[Floats, Floats]:
         small = shrink_bytes(rgb, self.network.working_px)
-        planes = self.network.colour_transform(small.to(self.device), rgb.size // 3)[0].cpu().numpy()
-        return apply_to_bytes(steadier(small[0].numpy(), planes) if steadier else planes, rgb)
+        return small[0].numpy(), self.network.colour_transform(small.to(self.device), rgb.size // 3)[0].cpu().numpy()
 
     def sharing_cores(self) -> AbstractContextManager[None]:
         """While other threads decode, encode and enhance."""

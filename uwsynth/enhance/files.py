@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from uwsynth.enhance.steadying import Steadier
 from uwsynth.errors import InputError, SettingError
-from uwsynth.io.files import is_replaceable, write_bytes
+from uwsynth.io.files import ENHANCED_SIGNATURE, signed_part, write_bytes
 from uwsynth.io.images import PHOTO_SUFFIXES, encode_image, read_photo, signed
 from uwsynth.io.video import CONTAINERS, VIDEO_SUFFIXES, convert_video, video_comment
+from uwsynth.sources.image_sets import without_results
 from uwsynth.sources.listing import list_files
 from uwsynth.workers import run_on
 
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
     from uwsynth.enhance.bundled import BundledEnhancer
     from uwsynth.enhance.enhancer import Enhancer
 
-_SIGNATURE = "Enhanced by uwsynth"
 _FORMATS = {".png": "png", ".jpg": "jpg", ".jpeg": "jpg"}
 # Each thread holds a few copies of a photo.
 _MAX_THREADS = 8
@@ -53,9 +53,13 @@ def enhance_files(
             target.parent.mkdir(parents=True, exist_ok=True)
             if path in photos:
                 content = encode_image(enhancer(read_photo(path)), _FORMATS[target.suffix.lower()])
-                write_bytes(target, signed(content, _SIGNATURE.encode()))
+                write_bytes(target, signed(content, ENHANCED_SIGNATURE))
             elif damaged := convert_video(
-                path, target, partial(enhancer.enhance_array, steadier=Steadier()), _SIGNATURE, progress
+                path,
+                target,
+                partial(enhancer.enhance_array, steadier=Steadier()),
+                ENHANCED_SIGNATURE.decode(),
+                progress,
             ):
                 return target, f"{path}: truncated or damaged in {damaged:,} packets; {target} has what could be read"
         except InputError as error:
@@ -84,12 +88,9 @@ def _plan(source: Path, out: Path, image_format: str | None) -> tuple[dict[Path,
     names, root = ([source.name], source.parent) if source.is_file() else (list_files(source), source)
     if source.is_dir() and out.resolve().is_relative_to(source.resolve()):
         names = [name for name in names if not Path(name).is_relative_to(out.resolve().relative_to(source.resolve()))]
-    # Results that an earlier call put in a subfolder are no new photos.
-    fresh = [name for name in names if _suffix(name, None) and not ("/" in name and _is_ours(root / name))]
+    usable = without_results(root, [name for name in names if _suffix(name, None)], _signed_part)
     targets = {
-        root / name: (out / name).with_suffix(suffix)
-        for name in fresh or names
-        if (suffix := _suffix(name, image_format))
+        root / name: (out / name).with_suffix(suffix) for name in usable if (suffix := _suffix(name, image_format))
     }
     if not targets:
         raise InputError(
@@ -106,7 +107,7 @@ def _plan(source: Path, out: Path, image_format: str | None) -> tuple[dict[Path,
     for path, target in targets.items():
         if (other := owners.setdefault(str(target).casefold(), path)) != path:
             raise InputError(f"{other} and {path} would both become {target}; rename one")
-        if target.exists() and (target.samefile(path) or not _is_ours(target)):
+        if target.exists() and (target.samefile(path) or ENHANCED_SIGNATURE not in _signed_part(target)):
             raise SettingError(f"{target} exists and is no earlier result; choose another output")
     return targets, len(names) - len(targets)
 
@@ -121,7 +122,5 @@ def _suffix(name: str, image_format: str | None) -> str | None:
     return None
 
 
-def _is_ours(path: Path) -> bool:
-    if path.suffix.lower() in VIDEO_SUFFIXES:
-        return _SIGNATURE in video_comment(path)
-    return is_replaceable(path, _SIGNATURE.encode())
+def _signed_part(path: Path) -> bytes:
+    return video_comment(path).encode() if path.suffix.lower() in VIDEO_SUFFIXES else signed_part(path)

@@ -1,5 +1,6 @@
 """What a fit measures in each real photo."""
 
+from concurrent.futures import Executor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -7,15 +8,19 @@ import cv2
 import numpy as np
 
 from uwsynth.arrays import Doubles, Image
+from uwsynth.border import find_bars, inside
 from uwsynth.errors import InputError, naming
 from uwsynth.io.images import read_photo
+from uwsynth.io.video import VIDEO_SUFFIXES, sample_frames
 from uwsynth.metrics.realism import WORKING_SIDE, realism_statistics
 from uwsynth.physics.framing import resize_photo
+from uwsynth.sources.image_sets import list_images
 
 # Immerkaer's mask, scaled to pass white noise unchanged. It is blind to slopes and to straight edges.
 _NOISE_MASK = np.outer([1, -2, 1], [1, -2, 1]).astype(np.float32) / 6
 _NOISE_WINDOW_PX, _NOISE_BLOCK_PX, _ROUNDING_VARIANCE = 1024, 16, 1 / 12
 _THUMBNAIL_PX = 320
+_MAX_PHOTOS, _MAX_FRAMES = 300, 100
 
 
 class Measured(NamedTuple):
@@ -26,16 +31,29 @@ class Measured(NamedTuple):
     thumbnail: Image
 
 
-def measure(path: Path) -> Measured | str:
-    """Or why it cannot be."""
+def measure_site(photos: Path, pool: Executor) -> list[Measured | str]:
+    """Of a folder's photos or a video's frames, or why one cannot be used."""
+    if photos.suffix.lower() in VIDEO_SUFFIXES and photos.is_file():
+        frames = enumerate(sample_frames(photos, _MAX_FRAMES), 1)
+        return [_measure(f"sample {number}", frame) for number, frame in frames]
+    paths = list(list_images(photos).values())
+    return list(pool.map(_measure_file, paths[:: -(-len(paths) // _MAX_PHOTOS)]))
+
+
+def _measure_file(path: Path) -> Measured | str:
     try:
         photo = read_photo(path)
         with naming(path):
-            # The statistics' own careful resizing would be slow on a large photo.
-            statistics = realism_statistics(_within(photo, 4 * WORKING_SIDE))
+            return _measure(path.name, photo)
     except InputError as error:
         return str(error)
-    return Measured(path.name, statistics, estimate_noise(photo), photo.size // 3, _within(photo, _THUMBNAIL_PX))
+
+
+def _measure(name: str, frame: Image) -> Measured:
+    photo = np.ascontiguousarray(inside(frame, find_bars(frame)))
+    # The statistics' own careful resizing would be slow on a large photo.
+    statistics = realism_statistics(_within(photo, 4 * WORKING_SIDE))
+    return Measured(name, statistics, estimate_noise(photo), photo.size // 3, _within(photo, _THUMBNAIL_PX))
 
 
 def estimate_noise(photo: Image) -> float:

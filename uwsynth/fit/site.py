@@ -15,7 +15,7 @@ import PIL.Image
 from uwsynth.arrays import Doubles
 from uwsynth.errors import InputError, SettingError, SkippedInputWarning
 from uwsynth.fit.dials import recipe_values
-from uwsynth.fit.photos import Measured, measure
+from uwsynth.fit.photos import Measured, measure_site
 from uwsynth.fit.search import ROUNDS, search
 from uwsynth.io.files import write_bytes
 from uwsynth.metrics.realism import WORKING_SIDE, realism_distance, realism_statistics
@@ -23,13 +23,12 @@ from uwsynth.physics.framing import frame_scene
 from uwsynth.physics.render import render
 from uwsynth.scene import Scene
 from uwsynth.sheet import lay_out, spread_scenes, thumbnail
-from uwsynth.sources.image_sets import list_images
 from uwsynth.sources.source import Source, open_source
 from uwsynth.water.recipe import Recipe
 
 _PROBES = Path(__file__).with_name("probes")
-_LEAST_PHOTOS, _MAX_PHOTOS, _MAX_SCENES, _MAX_THREADS = 3, 300, 24, 8
-_SHEET_COLUMNS = 6
+_LEAST_PHOTOS, _MAX_SCENES, _MAX_THREADS = 3, 24, 8
+_SHEET_COLUMNS, _POOR_DISTANCE = 6, 1.0
 _HEADER = "# Fitted by uwsynth, checksum {:08x}. It matches how the photos look, not what the water is.\n"
 
 
@@ -88,10 +87,9 @@ def fit_site(
     seed: int = 0,
     progress: Callable[[int, int], object] = lambda done, total: None,
 ) -> Fit:
-    paths = list(list_images(Path(photos)).values())
     source = scenes if isinstance(scenes, Source) else open_source(scenes or _PROBES, labels="none", masks="none")
     with ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS)) as pool:
-        outcomes = list(pool.map(measure, paths[:: -(-len(paths) // _MAX_PHOTOS)]))
+        outcomes = measure_site(Path(photos), pool)
         measured = [each for each in outcomes if isinstance(each, Measured)]
         problems = [each for each in outcomes if isinstance(each, str)]
         if len(measured) < _LEAST_PHOTOS:
@@ -116,7 +114,10 @@ def fit_site(
 
         found = search(trial, np.array([photo.statistics for photo in measured]), len(probes), seed)
     values = recipe_values(found.centres, found.reaches) | {"noise": {"uniform": noise.tolist()}}
-    return Fit(Recipe("plain", water_types=found.water_type, **values), measured, probes, found.statistics, problems)
+    fit = Fit(Recipe("plain", water_types=found.water_type, **values), measured, probes, found.statistics, problems)
+    if fit.distance > _POOR_DISTANCE:
+        warnings.warn(f"{photos}: the fit is poor; are these all underwater photos of one site?", stacklevel=2)
+    return fit
 
 
 def _shrunk(scene: Scene) -> Scene:

@@ -9,6 +9,7 @@ from pathlib import Path
 from uwsynth.errors import InputError
 
 MAX_FILE_BYTES = 2 << 30
+ENHANCED_SIGNATURE, SHEET_SIGNATURE = b"Enhanced by uwsynth", b"uwsynth preview"
 
 
 def read_bytes(path: Path, max_bytes: int = MAX_FILE_BYTES) -> bytes:
@@ -36,10 +37,12 @@ def replacing(path: Path, scratch: Path | None = None) -> Iterator[Path]:
 
 def is_replaceable(path: Path, signature: bytes) -> bool:
     """True if the file is absent, or was signed near its start by an earlier run."""
-    if not path.exists():
-        return True
-    with path.open("rb") as file:
-        return signature in file.read(256)
+    return not path.exists() or signature in signed_part(path)
+
+
+def signed_part(path: Path) -> bytes:
+    with path.open("rb", buffering=0) as file:
+        return file.read(256)
 
 
 def write_bytes(path: Path, content: bytes, scratch: Path | None = None) -> None:

@@ -1,10 +1,11 @@
-"""Changing a video's pictures, and keeping its timing and its sound."""
+"""Reading a video's pictures, and changing them while its timing and its sound are kept."""
 
 import struct
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,9 @@ from uwsynth.io.files import replacing
 from uwsynth.scene import check_size
 
 CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska", ".webm": "webm"}
-VIDEO_SUFFIXES = frozenset({*CONTAINERS, ".avi", ".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".wmv"})
+VIDEO_SUFFIXES = frozenset(
+    {*CONTAINERS, ".avi", ".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".wmv", ".asf", ".mxf", ".h264", ".h265"}
+)
 _H264 = "libx264", {"crf": "17", "preset": "veryfast"}
 _VP9 = "libvpx-vp9", {"crf": "20", "b": "0", "deadline": "realtime", "cpu-used": "6", "row-mt": "1"}
 _FRAMES_IN_FLIGHT, _FRAMES_OUT_OF_ORDER = 4, 8
@@ -30,6 +33,26 @@ def video_comment(path: Path) -> str:
             return " ".join(value for name, value in video.metadata.items() if name.lower() == "comment")
     except InputError:
         return ""
+
+
+def sample_frames(path: Path, most: int) -> Iterator[Image]:
+    """Frames spread evenly over a video: at least half of `most`, if it has that many."""
+    with _opened(path) as video:
+        stream = video.streams.best("video")
+        packets = [packet.is_keyframe for packet in video.demux(stream) if packet.size]
+    keys_only = sum(packets) >= most / 2
+    with _opened(path) as video:
+        stream = video.streams.best("video")
+        check_size(stream.codec_context.width, stream.codec_context.height)
+        stream.codec_context.thread_type = "AUTO"
+        frames = (
+            frame
+            for packet in video.demux(stream)
+            if packet.is_keyframe or not (keys_only and packet.size)
+            for frame in packet.decode()
+        )
+        for frame in islice(frames, 0, None, max(-(-(sum(packets) if keys_only else len(packets)) // most), 1)):
+            yield frame.to_ndarray(format="rgb24")
 
 
 def convert_video(
@@ -135,6 +158,13 @@ def _picture_stream(out: Any, old: Any, codec: tuple[str, dict[str, str]]) -> An
 def _carry_sound(out: Any, stream: Any, target: Path) -> Callable[[Any], list[Any]]:
     """From a packet to those to write. Sound that Matroska cannot hold becomes FLAC, which loses nothing."""
     try:
+        # MP4 finds out only at the end that it cannot describe unnamed channels.
+        if (
+            out.format.name == "mp4"
+            and stream.name.startswith("pcm")
+            and "channels" in stream.codec_context.layout.name
+        ):
+            raise ValueError
         copy = out.add_stream_from_template(stream)
     except ValueError:
         if target.suffix.lower() != ".mkv":

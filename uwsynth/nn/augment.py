@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from uwsynth.effects.horizon import clear_water, fade, horizon, recede
 from uwsynth.errors import InputError, SettingError
-from uwsynth.nn.devices import compiled, compiles_well, send
+from uwsynth.nn.devices import LevelCheck, compiled, compiles_well, send
 from uwsynth.nn.frames import render_frames
 from uwsynth.nn.staging import fill_holes, level, place
 from uwsynth.nn.water import Water, submerge
@@ -59,7 +59,7 @@ class RandomUnderwater(nn.Module):
         if self.recipe.draw().size:
             raise SettingError("RandomUnderwater keeps the frames' size; take `size` out of the recipe")
         self.seed, self.fov_deg, self.fuse, self.samples_drawn = seed, fov_deg, fuse, 0
-        self._saw_values = False
+        self._check_levels = LevelCheck()
 
     def draw(self, count: int) -> list[Conditions]:
         rank = (
@@ -83,11 +83,7 @@ class RandomUnderwater(nn.Module):
     ) -> PairBatch:
         depth_m = depth_m[:, None] if depth_m.ndim == 3 else depth_m
         _check(rgb, depth_m, conditions, boxes)
-        # Looking at the values stalls any other device, so there it is done once.
-        if rgb.is_floating_point() and not rgb.is_meta and (rgb.is_cpu or not self._saw_values):
-            if not (rgb.min() > -0.1 and rgb.max() < 1.1):
-                raise InputError("float photos run from 0 to 1; divide by 255, and normalise after the water")
-            self._saw_values = True
+        self._check_levels(rgb)
         dtype = rgb.dtype if rgb.is_floating_point() else torch.float32
         conditions = conditions or self.draw(len(rgb))
         camera = Intrinsics.from_fov(rgb.shape[3], rgb.shape[2], self.fov_deg)

@@ -15,7 +15,7 @@ import torch
 from torch import Tensor
 
 from uwsynth.arrays import Array, Image
-from uwsynth.errors import SettingError, UwsynthError
+from uwsynth.errors import InputError, SettingError, UwsynthError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Module = TypeVar("Module", bound=torch.nn.Module)
@@ -97,3 +97,17 @@ def from_images(images: Image | Tensor) -> Tensor:
 def to_images(batch: Tensor) -> Image:
     levels = (batch.detach().float() * 255).round().clamp(0, 255).byte()
     return np.asarray(levels.movedim(-3, -1).contiguous().cpu().numpy())
+
+
+class LevelCheck:
+    """Refuses floats that do not run from 0 to 1. Looking stalls a GPU, so there only the first batch is seen."""
+
+    def __init__(self) -> None:
+        self._passed = False
+
+    def __call__(self, images: Tensor) -> None:
+        if images.is_meta or torch.compiler.is_compiling() or (self._passed and not images.is_cpu):
+            return
+        if images.is_floating_point() and not (images.min() > -0.1 and images.max() < 1.1):
+            raise InputError("float photos run from 0 to 1; divide by 255, and normalise afterwards")
+        self._passed = True

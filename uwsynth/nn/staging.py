@@ -20,7 +20,7 @@ def level(rgb: Tensor, water: Water) -> Tensor:
     position = (rgb * 255).nan_to_num().clamp(0, 255)
     levels = position.detach()[:, :, ::stride, ::stride].round().long().flatten(2)
     counts = rgb.new_zeros(len(rgb), 3, 256).scatter_add(2, levels, torch.ones_like(levels, dtype=rgb.dtype))
-    curves = levelling_curves(counts, water.level_mean[:, None], torch)
+    curves = levelling_curves(counts, water.level_mean[:, None], water.level_cool[:, None], torch)
     return torch.where(per_sample(water.level_mean > 0), interpolate_rows(curves, position), rgb)
 
 

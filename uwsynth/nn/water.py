@@ -45,6 +45,7 @@ class Water(NamedTuple):
     channel_gain: Tensor
     linear: Tensor
     level_mean: Tensor
+    level_cool: Tensor
     white_balance: Tensor
     exposure: Tensor
     """0 turns this or `level_mean` off."""
@@ -67,6 +68,7 @@ class Water(NamedTuple):
                 *c.channel_gain,
                 c.formula != "uwcnn",
                 c.level * c.level_mean,
+                c.level_cool,
                 c.white_balance,
                 c.exposure or 0,
                 c.contrast,
@@ -76,7 +78,7 @@ class Water(NamedTuple):
         ]
         values = send(np.array(rows, np.float32), device)
         sigmas_px = np.array([blur_sigmas_px(c, camera.focal_px) for c, camera in zip(batch, cameras, strict=True)])
-        linear, level, white_balance, exposure, contrast, noise = values[:, 6:].T
+        linear, level, level_cool, white_balance, exposure, contrast, noise = values[:, 6:].T
         return cls(
             Optics(*(send(array.astype(np.float32), device) for array in integrate(batch))),
             tuple(plan_blur(sigmas, max(shape[-2:]), device) for sigmas in sigmas_px.T),
@@ -84,6 +86,7 @@ class Water(NamedTuple):
             values[:, 3:6],
             linear > 0,
             level,
+            level_cool,
             white_balance,
             exposure,
             contrast,

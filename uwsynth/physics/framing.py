@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from uwsynth.arrays import Array, Floats, Image
-from uwsynth.border import find_border
+from uwsynth.border import find_border, inside
 from uwsynth.boxes import Boxes
 from uwsynth.errors import InputError
 from uwsynth.physics.holes import enlarge_depth, fill_holes
@@ -23,13 +23,13 @@ class Framed(NamedTuple):
     mask: Array | None
 
     def trimmed(self, border: Border) -> "Framed":
-        rgb = _trim(self.rgb, border)
+        rgb = inside(self.rgb, border)
         return Framed(
             rgb,
-            _trim(self.depth_m, border),
+            inside(self.depth_m, border),
             self.camera._replace(cx=self.camera.cx - border.left, cy=self.camera.cy - border.top),
             self.boxes and self.boxes.cropped(border.left, border.top, *rgb.shape[1::-1]),
-            None if self.mask is None else _trim(self.mask, border),
+            None if self.mask is None else inside(self.mask, border),
         )
 
     def mirrored(self) -> "Framed":
@@ -72,10 +72,6 @@ def frame_scene(scene: Scene, trim: bool, size: tuple[int, int] | None) -> Frame
 def resize_photo(rgb: Image, width: int, height: int) -> Image:
     method = cv2.INTER_AREA if width * height < rgb.shape[0] * rgb.shape[1] else cv2.INTER_CUBIC
     return np.asarray(cv2.resize(rgb, (width, height), interpolation=method), np.uint8)
-
-
-def _trim(image: Array, border: Border) -> Array:
-    return image[border.top : len(image) - border.bottom, border.left : image.shape[1] - border.right]
 
 
 def _filled(rgb: Image, depth_m: Floats) -> Floats:

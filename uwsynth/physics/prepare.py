@@ -43,7 +43,8 @@ _prepared: WeakKeyDictionary[Scene, dict[object, PreparedScene]] = WeakKeyDictio
 def prepare(scene: Scene, conditions: Conditions) -> PreparedScene:
     """Kept for as long as the scene lives."""
     # The UWCNN formula takes the depth map as it is.
-    steps = conditions.trim, conditions.size, conditions.level * conditions.level_mean, conditions.formula != "uwcnn"
+    levelling = (conditions.level_mean, conditions.level_cool) if conditions.level else None
+    steps = conditions.trim, conditions.size, levelling, conditions.formula != "uwcnn"
     known = _prepared.get(scene, {})
     if (prepared := known.get(steps)) is None:
         prepared = _prepare(scene, *steps)
@@ -52,11 +53,11 @@ def prepare(scene: Scene, conditions: Conditions) -> PreparedScene:
 
 
 def _prepare(
-    scene: Scene, trim: bool, size: tuple[int, int] | None, level_mean: float, along_rays: bool
+    scene: Scene, trim: bool, size: tuple[int, int] | None, levelling: tuple[float, bool] | None, along_rays: bool
 ) -> PreparedScene:
     rgb, depth_m, camera, boxes, mask = frame_scene(scene, trim, size)
     range_m = depth_m * _ray_lengths(camera, *depth_m.shape) if along_rays else np.ascontiguousarray(depth_m)
-    clear = level(rgb, level_mean) if level_mean else rgb
+    clear = level(rgb, *levelling) if levelling else rgb
 
     stride = median_stride(range_m.size)
     sample = np.sort(range_m[::stride, ::stride], axis=None)
@@ -82,9 +83,9 @@ def _prepare(
     )
 
 
-def level(rgb: Image, mean: float = Conditions.level_mean) -> Image:
+def level(rgb: Image, mean: float = Conditions.level_mean, cool: bool = False) -> Image:
     counts = np.stack([cv2.calcHist([rgb], [channel], None, [256], [0, 256]).ravel() for channel in range(3)])
-    curves = levelling_curves(counts[None].astype(np.float64), mean)[0]
+    curves = levelling_curves(counts[None].astype(np.float64), mean, cool)[0]
     return np.asarray(cv2.LUT(rgb, np.rint(255 * curves.T).astype(np.uint8, order="C")[None]), np.uint8)
 
 

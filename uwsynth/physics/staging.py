@@ -15,6 +15,7 @@ from uwsynth.effects.fields import grid_points, patches
 from uwsynth.effects.horizon import horizon
 from uwsynth.effects.kernels import gains_at, open_up
 from uwsynth.effects.snow import LAYERS_M, flake_planes, scatter_snow
+from uwsynth.errors import SettingError
 from uwsynth.physics.halving import halve_rows
 from uwsynth.physics.haze import Frame, Uneven
 from uwsynth.physics.prepare import PreparedScene, prepare
@@ -149,6 +150,8 @@ class Staged:
 
 def stage(scene: Scene, conditions: Conditions, correct: Callable[[Optics], Optics] | None = None) -> Staged:
     """`correct` is a learned change to the optics of daylight."""
+    if not isinstance(conditions, Conditions):
+        raise SettingError(f"rendering takes Conditions, such as a recipe's draw(), not {type(conditions).__name__}")
     prepared, optics = prepare(scene, conditions), integrate([conditions])
     scale = range_scale(conditions, prepared.median_range_m, prepared.farthest_range_m)
     return Staged(prepared, conditions, scale, correct(optics) if correct else optics)

@@ -2,11 +2,14 @@
 
 import hashlib
 import os
+import posixpath
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from uwsynth.errors import InputError
+from uwsynth.io.files import ENHANCED_SIGNATURE, SHEET_SIGNATURE, signed_part
 from uwsynth.io.images import PHOTO_SUFFIXES
 from uwsynth.sources.listing import CORPUS_MANIFEST, list_files
 
@@ -16,16 +19,30 @@ def list_images(root: Path) -> dict[str, Path]:
     if root.is_file():
         return {root.name: root}
     if (root / CORPUS_MANIFEST).is_file():
-        raise InputError(
-            f"{root}: a corpus holds both sides of each pair; name one side, such as {root / 'underwater'}"
-        )
+        sides = [side for name in ("underwater", "val/underwater", "images") if (side := root / name).is_dir()]
+        such_as = f", such as {sides[0]}" if sides else ", which needs the pairs layout"
+        raise InputError(f"{root}: a corpus holds both sides of each pair; name one side{such_as}")
     files = list_files(root)
     images = {name: root / name for name in files if PurePosixPath(name).suffix.lower() in PHOTO_SUFFIXES}
     if not images:
         raise InputError(f"{root}: no images here; name a folder of {', '.join(sorted(PHOTO_SUFFIXES))} files")
     if others := [name for name in files if name not in images]:
         warnings.warn(f"{root}: ignored {first_of(others)}, of no image type that can be read", stacklevel=2)
-    return images
+    fresh = without_results(root, list(images))
+    if own := sorted(images.keys() - fresh):
+        warnings.warn(f"{root}: left out {first_of(own)}, which uwsynth wrote", stacklevel=2)
+    return {name: images[name] for name in fresh}
+
+
+def without_results(root: Path, names: list[str], signed: Callable[[Path], bytes] = signed_part) -> list[str]:
+    """Without contact sheets and whole folders of enhanced pictures, unless there is nothing else."""
+    starts = dict.fromkeys(names, b"")
+    for name in names:
+        with suppress(OSError):  # Reading it will say why.
+            starts[name] = signed(root / name)
+    pictures = [name for name in names if SHEET_SIGNATURE not in starts[name]]
+    folders = {posixpath.dirname(name) for name in pictures if ENHANCED_SIGNATURE not in starts[name]}
+    return [name for name in pictures if posixpath.dirname(name) in folders] or pictures or names
 
 
 def pair_images(root: Path, reference_root: Path) -> dict[str, tuple[Path, Path]]:

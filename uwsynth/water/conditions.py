@@ -110,6 +110,7 @@ class Conditions:
 
     trim: bool = _ruled(False)
     level: bool = _ruled(False)
+    level_cool: bool = _ruled(False)
     level_mean: float = _ruled(0.46, (0.2, 0.7))
     size: tuple[int, int] | None = None
 

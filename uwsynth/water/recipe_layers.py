@@ -64,7 +64,8 @@ def _built_in(name: str) -> Values:
 
 
 def _read_file(path: Path) -> Values:
-    if not path.exists():
+    # `fit` leaves a sheet beside its recipe.
+    if not path.exists() or path.suffix.lower() == ".png":
         raise SettingError(f"no such recipe; give a TOML file or one of {', '.join(BUILT_IN_RECIPES)}")
     try:
         values = tomllib.loads("\n".join(read_text(path, 1 << 20).splitlines()))

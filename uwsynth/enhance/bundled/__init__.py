@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 import PIL.Image
 
-from uwsynth.arrays import Array, Image
-from uwsynth.compiled.recolouring import apply_to_bytes
+from uwsynth.arrays import Array, Floats, Image
+from uwsynth.enhance.pictures import enhance_picture
 from uwsynth.enhance.steadying import Steadier
-from uwsynth.scene import as_rgb
 
 MODEL, TRANSFORM = (Path(__file__).with_name(name) for name in ("model.safetensors", "transform.onnx"))
 WORKING_PX = 64
@@ -43,11 +42,12 @@ class BundledEnhancer:
         return BundledEnhancer, ()
 
     def enhance_array(self, image: Array, steadier: Steadier | None = None) -> Image:
-        rgb = as_rgb(image)
+        return enhance_picture(image, self._look, steadier)
+
+    def _look(self, rgb: Image) -> tuple[Floats, Floats]:
         shrunk = PIL.Image.fromarray(rgb).resize((WORKING_PX,) * 2, PIL.Image.Resampling.BILINEAR, reducing_gap=3)
         small = np.ascontiguousarray(np.asarray(shrunk).transpose(2, 0, 1) / np.float32(255))
-        planes = self._session.run(None, {"underwater": small[None]})[0][0]
-        return apply_to_bytes(steadier(small, planes) if steadier else planes, rgb)
+        return small, self._session.run(None, {"underwater": small[None]})[0][0]
 
     def sharing_cores(self) -> AbstractContextManager[None]:
         return nullcontext()
