@@ -1,5 +1,7 @@
 """Running tasks in other processes, a few at a time."""
 
+import atexit
+import gc
 import os
 import signal
 import threading
@@ -18,6 +20,7 @@ _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_
 # glibc would hand each frame's memory back to the system, and fault it in again for the next.
 _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
 _CONNECT_TIMEOUT_S = 10
+_OBJECTS_A_COLLECTION = 50_000
 
 
 def worker_count(asked: int | None, seconds_of_work: float) -> int:
@@ -101,6 +104,9 @@ def _processes(workers: int) -> Iterator[Executor]:
 def _serve(parent: int) -> None:
     """Leave Ctrl-C to the parent, and stop when it is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # Numba makes a great many objects. Collecting among them, and taking them apart at the end, is time lost.
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
+    atexit.register(os._exit, 0)
 
     def watch() -> None:
         while os.getppid() == parent:
