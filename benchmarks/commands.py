@@ -41,6 +41,9 @@ def make_frames(count: int, width: int, height: int, suffix: str = "jpg", sparse
 
 def main() -> None:
     subprocess.run([*COMMAND, "render", EXAMPLES, "-o", "warm", "--recipe", "harbour"], capture_output=True, check=True)
+    subprocess.run(
+        [*COMMAND, "render", EXAMPLES, "-o", "warm-1", "--recipe", "deep-rov"], capture_output=True, check=True
+    )
     one, large, tiny = make_frames(1, 640, 480), make_frames(1, 6000, 4000), make_frames(20_000, 64, 64, "png")
     for arguments in (
         ("render", one, "-o", "warm-2"),
@@ -70,6 +73,8 @@ def main() -> None:
     for name, photos in (("one 640x480 photo", one), ("one 24 MP photo", large), ("100 photos of 1080p", frames)):
         timed(f"enhance, {name}", "enhance", f"{photos}/rgb", "-o", "out", keep=True)
         timed(f"evaluate, {name}", "evaluate", "out", "--reference", f"{photos}/rgb")
+    for method in ("compact", "hdagan"):
+        timed(f"train {method}, 100 steps on NYU frames", "train", method, nyu, "-o", "out", "--steps", 100)
     timed("export", "export", "-o", "out/model.onnx")
 
 

@@ -54,8 +54,8 @@ def time_render() -> None:
     count = 64 if ON_GPU else 4
     rgb = from_images(SCENE.rgb).repeat(count, 1, 1, 1).to(DEVICE)
     depth_m = torch.tensor(SCENE.depth_m).repeat(count, 1, 1).to(DEVICE)
-    plain, ours = (partial(RandomUnderwater(fuse=fuse), rgb, depth_m) for fuse in (False, True))
-    compare(f"RandomUnderwater(fuse=True), a 640x480 frame of {count}", plain, ours, count, 9)
+    plain, ours = (partial(RandomUnderwater(fuse=fuse), rgb, depth_m) for fuse in (False, None))
+    compare(f"RandomUnderwater, a 640x480 frame of {count}", plain, ours, count, 9)
 
 
 def time_step(name: str, make) -> None:

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -98,3 +99,10 @@ def imported_by(*arguments):
 def test_what_commands_import(source, tmp_path):
     assert not imported_by("--help") & {"numpy", "numba", "torch"}
     assert imported_by("render", source, "-o", tmp_path / "out") & {"numba", "torch"} == {"numba"}
+
+
+def test_a_second_run_compiles_nothing(source, tmp_path):
+    for out in ("first", "second"):
+        words = [sys.executable, "-m", "uwsynth_cli", "render", source, "--recipe", "harbour", "-o", tmp_path / out]
+        said = subprocess.check_output(words, env=os.environ | {"NUMBA_DEBUG_CACHE": "1"}, text=True)
+    assert ("data loaded" in said, "data saved" in said) == (True, False)

@@ -14,12 +14,12 @@ from uwsynth.corpus.plan import Planned
 from uwsynth.corpus.records import Record, file_record
 from uwsynth.io.files import replacing, write_bytes
 
-Pairs = Iterable[tuple[Planned, Encoded]]
+PlannedPairs = Iterable[tuple[Planned, Encoded]]
 # Hugging Face loads a picture for each column whose name ends in file_name.
 _COLUMNS = {kind: f"{kind}_file_name" for kind in ("underwater", "clear", "mask")} | {"pair": "file_name"}
 
 
-def write_files(pairs: Pairs, layout: Layout, corpus: Path, scratch: Path) -> Iterator[Record]:
+def write_files(pairs: PlannedPairs, layout: Layout, corpus: Path, scratch: Path) -> Iterator[Record]:
     """Each file gets its name as it is finished."""
     written: dict[str, tuple[Part, Record]] = {}
     folders: set[Path] = set()
@@ -51,7 +51,7 @@ def _link(existing: Path, path: Path) -> bool:
     return True
 
 
-def write_archives(pairs: Pairs, layout: Layout, corpus: Path, scratch: Path) -> Iterator[Record]:
+def write_archives(pairs: PlannedPairs, layout: Layout, corpus: Path, scratch: Path) -> Iterator[Record]:
     """The task's tars are all open together, so that each scene is read once."""
     archives: dict[str, tarfile.TarFile] = {}
     records: list[Record] = []

@@ -25,7 +25,7 @@ _PULL_TO_REST, _DAMPING = 1.5, 0.5
 _WEIGHTS = np.array([4, 4, 4, 1, 0.7, 1, 1.5, 1.5])
 
 
-class Found(NamedTuple):
+class Settled(NamedTuple):
     water_type: str
     centres: Doubles
     reaches: Doubles
@@ -33,7 +33,7 @@ class Found(NamedTuple):
     """Of the last round's renders."""
 
 
-def search(trial: Trial, real: Doubles, scenes: int, seed: int) -> Found:
+def search(trial: Trial, real: Doubles, scenes: int, seed: int) -> Settled:
     def settings(centres: Doubles, reaches: Doubles | float, count: int, turn: object) -> Doubles:
         # Each dial visits its whole range evenly, in an order of its own.
         order = uniform([stable_hash(seed, turn, dial.field) for dial in DIALS], np.arange(count, dtype=np.uint64))
@@ -53,7 +53,7 @@ def search(trial: Trial, real: Doubles, scenes: int, seed: int) -> Found:
             centres = _trimmed(centres, slopes, target - np.median(statistics, 0))
         reaches = np.minimum(wanted, np.minimum(centres, 1 - centres))
         statistics = trial(water_type, settings(centres, reaches, _TRIALS_A_ROUND, "settling"))
-    return Found(water_type, centres, reaches, statistics)
+    return Settled(water_type, centres, reaches, statistics)
 
 
 def _nearest_water(each: Sequence[Doubles], tried: Doubles, target: Doubles) -> tuple[str, Doubles]:

@@ -17,7 +17,7 @@ _TIMESTAMP = re.compile(r"(?<!\d)(\d{10})[._]?(\d{3,9})(?!\d)")
 _BEST_FORMAT_FIRST = (".npy", ".exr", ".pfm", ".tiff", ".tif", ".pgm", ".png", ".bmp", ".jpg", ".jpeg")
 _DEPTH_AFFIX = re.compile(r"(?i)^depth[-_. ]|[-_. ]depth$")
 _ARRAY_SUFFIXES = frozenset({".npy", ".exr", ".pfm"})
-Pairs = Iterator[tuple[Name, list[Name]]]
+Matches = Iterator[tuple[Name, list[Name]]]
 
 
 @dataclass
@@ -35,7 +35,7 @@ def pair_files(root: Path, names: Iterable[Name]) -> Pairing:
     paired: list[Name] = []
     settled: set[str] = set()
 
-    def accept(pairs: Pairs) -> None:
+    def accept(pairs: Matches) -> None:
         claims = defaultdict(list)
         for photo, depths in list(pairs):
             best, *rivals = sorted(depths, key=_preference)
@@ -121,7 +121,7 @@ def _likeliest_photos(root: Path, photos: list[Name]) -> list[Name]:
     return [photo for photo, rank in zip(photos, ranks, strict=True) if rank == min(ranks)]
 
 
-def _spelled_alike(files: list[Name]) -> Pairs:
+def _spelled_alike(files: list[Name]) -> Matches:
     """boxes.jpg and boxes_depth.png are a scene, whatever "boxes" means elsewhere."""
     files = [name for name in files if not _is_set_aside(name)]
     depths = [name for name in files if _DEPTH_AFFIX.search(name.stem)]
@@ -140,7 +140,7 @@ def _grouped(names: Iterable[Name], identity: Callable[[Name], Hashable]) -> dic
     return groups
 
 
-def _matching(photos: list[Name], depths: list[Name], identity: Callable[[Name], Hashable]) -> Pairs:
+def _matching(photos: list[Name], depths: list[Name], identity: Callable[[Name], Hashable]) -> Matches:
     candidates = _grouped((name for name in depths if name.suffix in DEPTH_SUFFIXES), identity)
     for photo in photos:
         if found := candidates.get(identity(photo)):
@@ -148,7 +148,7 @@ def _matching(photos: list[Name], depths: list[Name], identity: Callable[[Name],
             yield photo, [depth for depth in found if depth.stem.startswith(photo.stem)] or found
 
 
-def _loosely_matching(photos: list[Name], depths: list[Name]) -> Pairs:
+def _loosely_matching(photos: list[Name], depths: list[Name]) -> Matches:
     """One scene to a folder, or one naming scheme a side with the same numbers."""
     if len(photos) == len(depths) == 1:
         one, other = set(photos[0].in_stem.identity), set(depths[0].in_stem.identity)
@@ -159,7 +159,7 @@ def _loosely_matching(photos: list[Name], depths: list[Name]) -> Pairs:
     return iter(())
 
 
-def _nearest_in_time(photos: list[Name], depths: list[Name]) -> Pairs:
+def _nearest_in_time(photos: list[Name], depths: list[Name]) -> Matches:
     """Closest gaps first, and each depth map once."""
     depths = sorted(depths, key=_time_s)
     times = list(map(_time_s, depths))
