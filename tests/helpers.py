@@ -41,9 +41,9 @@ def load(path):
     return cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR_RGB)
 
 
-def make_source(root, count=4, height=48, width=64):
+def make_source(root, count=4, height=48, width=64, seed=0):
     for index in range(count):
-        save(root / "rgb" / f"{index:03}.png", texture(index, height, width))
+        save(root / "rgb" / f"{index:03}.png", texture(seed + index, height, width))
         save(root / "depth" / f"{index:03}.png", millimetres(slope(height, width, far=3 + index % 5)))
     return root
 

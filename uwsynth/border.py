@@ -32,9 +32,12 @@ def _blank_lines(lines: Image) -> int | None:
     return count and count + 2
 
 
-def find_bars(rgb: Image) -> Border:
-    """The black bars of a letterboxed frame, and black strips that carry text."""
-    bars = Border(*map(_bar_lines, _sides(rgb)))
+def find_bars(rgb: Image, earlier: Border | None = None) -> Border:
+    """The black bars of a letterboxed frame, and black strips that carry text.
+
+    Those of an `earlier` frame stay while they are black, since a dark moment hides their edges.
+    """
+    bars = Border(*map(_bar_lines, _sides(rgb), earlier or Border()))
     if not any(bars):
         return bars
     # Wide bars on two sides hide those on the others.
@@ -46,7 +49,7 @@ def _sides(rgb: Image) -> tuple[Image, ...]:
     return rgb, rgb[::-1], rgb.swapaxes(0, 1), rgb.swapaxes(0, 1)[::-1]
 
 
-def _bar_lines(side: Image) -> int:
+def _bar_lines(side: Image, earlier: int = 0) -> int:
     """A bar ends in a straight step, which the dark surroundings of a lamp do not."""
     lines = side[: int(len(side) * _WIDEST_BAR), :: side.shape[1] // 200 + 1]
     if not len(lines) or (lines[0].max(1) <= _BLACK).mean() < 0.9:
@@ -54,6 +57,8 @@ def _bar_lines(side: Image) -> int:
     # Text leaves the darker part of a line black.
     darker, brighter = np.percentile(lines.max(2), [25, 85], axis=1)
     count = int(np.argmax(darker > _BAR_STEP))
+    if earlier and darker[: max(earlier - 2, 1)].max() <= _BLACK:
+        return earlier
     # Compression rings for a line or two beside the step.
     before = slice(max(count - 3, 0), count)
     return count if ((darker[before] <= _BLACK) & (brighter[before] <= _BAR_STEP)).any() else 0

@@ -125,3 +125,8 @@ def test_sampled_frames_span_the_video(command, tmp_path, name, keys_every):
     assert levels[0] < 10 < 200 < levels[-1]
     assert command("enhance", tmp_path / name, "-o", tmp_path / "out.mkv")[0] == 0
     assert len(list(sample_frames(tmp_path / "out.mkv", 1000))) == 60
+
+
+def test_bars_stay_through_a_dark_moment_and_go_with_a_cut():
+    steadier, framed = Steadier(), np.pad(texture(), ((8, 8), (0, 0), (0, 0)))
+    assert [steadier.bars_of(frame).top for frame in (framed, framed // 12, texture(0, 64, 64))] == [8, 8, 0]

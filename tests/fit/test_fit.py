@@ -4,6 +4,7 @@ from helpers import EXAMPLES, load, make_photos, mean_lab, save
 
 import uwsynth as uw
 from uwsynth.fit.photos import estimate_noise
+from uwsynth.sources.image_sets import list_images
 
 
 def test_it_matches_a_site_and_loses_nothing(command, tmp_path):
@@ -44,3 +45,11 @@ def test_too_few_photos_are_refused(tmp_path):
 def test_noise_is_measured_on_a_slope(noise):
     photo = np.linspace(60, 200, 300)[:, None] + np.random.default_rng(0).normal(0, 255 * noise, (200, 300, 3))
     assert estimate_noise(np.rint(photo).astype(np.uint8)) == pytest.approx(noise, rel=0.1, abs=1e-4)
+
+
+def test_results_are_no_photos_of_the_site_but_are_scored(command, tmp_path):
+    site = make_photos(tmp_path / "site", 3)
+    assert command("enhance", site, "-o", site / "enhanced")[0] == 0
+    with pytest.warns(UserWarning, match="uwsynth wrote"):
+        assert len(list_images(site, originals=True)) == 3
+    assert len(list_images(site)) == 6

@@ -1,18 +1,23 @@
 """Nothing that is scored is trained on, by any route."""
 
+import os
+import shutil
+
 import pytest
 from helpers import add_boxes, make_photos, make_source, records, save, texture
 
 import uwsynth as uw
-from uwsynth.data import StoredPairs
+from uwsynth.corpus.validation import choose_val
+from uwsynth.data import RenderedPairs, StoredPairs
 from uwsynth.data.labelled import open_labelled
 from uwsynth.nn.model_file import load_model
+from uwsynth.sources.entry import Entry
 
 
 @pytest.fixture
 def split(tmp_path):
     for name, count in (("train2017", 7), ("val2017", 3)):
-        add_boxes(make_source(tmp_path / "set" / name, count))
+        add_boxes(make_source(tmp_path / "set" / name, count, seed=count))
     return tmp_path / "set"
 
 
@@ -70,13 +75,43 @@ def test_clear_photos(trained_on, source, tmp_path):
     assert trained_on("compact", source, "--photos", tmp_path / "photos")["train"][1]["scenes"] == 3
 
 
-def test_a_val_that_leaves_nothing_or_gives_nothing_is_refused(train, source, tmp_path):
-    assert "leaves none" in train("compact", source, "--val", source)[2]
+def test_a_val_that_gives_nothing_is_refused(train, source, tmp_path):
     real, lone = make_photos(tmp_path / "real"), make_photos(tmp_path / "lone", 1)
     assert "two at least" in train("huism", source, "--real", real, "--val", lone)[2]
     (make_pairs(tmp_path / "pairs", "{}") / "gt/0.png").write_bytes(b"")
     assert "nothing can be validated" in train("compact", source, "--val", tmp_path / "pairs")[2]
     assert not (tmp_path / "run").exists()
+
+
+def test_a_val_that_is_all_of_the_data_is_warned_of(train, source):
+    status, _, said = train("compact", source, "--val", source)
+    assert (status, "say nothing of new scenes" in said) == (0, True)
+
+
+def test_a_corpus_knows_its_scenes(tmp_path):
+    scenes = make_source(tmp_path / "scenes", 10)
+    uw.build_corpus(scenes, tmp_path / "split", val_fraction=0.3)
+    uw.build_corpus(scenes, tmp_path / "whole", variants=2, seed=1)
+    val = StoredPairs(tmp_path / "split", split="val").identities()
+    assert (len(RenderedPairs(scenes).leave_out(val)), len(StoredPairs(tmp_path / "whole").leave_out(val))) == (7, 14)
+    assert (
+        len(StoredPairs(tmp_path / "whole").leave_out(RenderedPairs(make_source(tmp_path / "two", 2)).identities()))
+        == 16
+    )
+
+
+def test_datasets_split_a_source_and_see_through_links(split, tmp_path):
+    assert (len(RenderedPairs(split)), len(RenderedPairs(split, split="val"))) == (7, 3)
+    links = shutil.copytree(
+        split / "train2017", tmp_path / "links", copy_function=os.symlink, ignore=shutil.ignore_patterns("00[2-9]*")
+    )
+    assert list(map(len, open_labelled(split).split(open_labelled(links)))) == [5, 2]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_long_clip_is_not_taken_for_a_small_share(seed):
+    entries = [Entry(f"{clip}{n}", f"{clip}/{n}.png") for clip, frames in (("a", 95), ("b", 5)) for n in range(frames)]
+    assert choose_val(entries, 0.1, seed, clips=True) == {f"b{n}" for n in range(5)}
 
 
 def test_a_bad_validation_file_loses_no_training(train, source, tmp_path):

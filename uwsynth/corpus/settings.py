@@ -10,7 +10,7 @@ from uwsynth.corpus.layouts import LAYOUTS, Yolo
 from uwsynth.errors import SettingError, unknown
 from uwsynth.io.images import IMAGE_FORMATS
 from uwsynth.sources.source import Source
-from uwsynth.sources.splits import split_source
+from uwsynth.sources.splits import held_out
 from uwsynth.water.conditions import RENDER_MODEL_VERSION
 from uwsynth.water.recipe import Recipe, as_recipe
 
@@ -55,7 +55,7 @@ def describe_settings(source: Source, encoder: Encoder, val_fraction: float | No
         # YOLO trainers always validate, and must not do so on the training scenes.
         if not isinstance(encoder.layout, Yolo) or min(pairs, len(source)) < 2:
             val_fraction = 0.0
-        elif not split_source(source)[1]:
+        elif not any(held_out([entry.rgb for entry in source.entries])):
             val_fraction = _YOLO_VAL_FRACTION
     elif not 0 <= val_fraction < 1:
         raise SettingError(f"--val-fraction is {val_fraction}; it must be at least 0 and below 1")

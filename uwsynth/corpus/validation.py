@@ -26,8 +26,9 @@ def choose_val(entries: Sequence[Entry], fraction: float | None, seed: int, clip
     spare = [groups[name] for name in sorted(groups, key=lambda name: stable_hash(seed, name, "val"))]
     if len(spare) == 1:
         spare = [[key] for key in reversed(spare[0])]
-    for keys in spare[:-1]:
-        if chosen and len(chosen) + len(keys) / 2 > (fraction or 0) * len(entries):
-            break
-        chosen.update(keys)
-    return chosen
+    for keys in spare:
+        wanted = len(chosen) + len(keys) / 2 <= (fraction or 0) * len(entries)
+        if wanted and len(chosen) + len(keys) < len(entries):
+            chosen.update(keys)
+    smallest = min(spare, key=len)
+    return chosen or set(smallest)

@@ -1,7 +1,7 @@
 """What the datasets share: epochs, random windows and a cache of shrunken frames."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from math import ceil
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
@@ -15,7 +15,7 @@ from uwsynth.errors import SettingError
 from uwsynth.nn.devices import from_images
 from uwsynth.physics.framing import Framed, resize_photo
 from uwsynth.scene import Border, Scene
-from uwsynth.sources.splits import not_among
+from uwsynth.sources.splits import unscored
 from uwsynth.water.randomness import shares
 
 Frame = TypeVar("Frame", bound=Sequence[Any])
@@ -99,17 +99,20 @@ class Pairs(torch.utils.data.Dataset[tuple[Tensor, Tensor]], ABC):
         """Only needed to resume, or where several ranks each visit a part."""
         self._visits.fill_(epoch)
 
-    def leave_out(self, scored: Sequence[str]) -> Self:
+    def leave_out(self, scored: Set[str]) -> Self:
         """Drop the items with these identities, before any is read."""
         if scored:
-            kept = not_among(self.identities(), scored)
+            kept = unscored(self._among(scored))
             self.keys = [self.keys[index] for index in kept]
             self._keep(kept)
         return self
 
     @abstractmethod
-    def identities(self) -> list[str]:
-        """For each item, a name that it has in any set."""
+    def identities(self) -> set[str]:
+        """The names by which another set can tell that it has some of these items."""
+
+    @abstractmethod
+    def _among(self, identities: Set[str]) -> list[bool]: ...
 
     @abstractmethod
     def _keep(self, indices: Sequence[int]) -> None: ...

@@ -21,7 +21,7 @@ from uwsynth.sources.image_sets import hash_names
 from uwsynth.sources.listing import CORPUS_MANIFEST
 from uwsynth.sources.reader import Reader
 from uwsynth.sources.source import Source, open_source
-from uwsynth.sources.splits import held_out, identities, not_among
+from uwsynth.sources.splits import held_out, identity, unscored
 
 _HELD_OUT_SHARE = 0.1
 
@@ -53,11 +53,12 @@ class LabelledPhotos:
         train, val = ([item for item in self.items if item.held_out is side] for side in (False, True))
         if other:
             scored = [item for item in other.items if item.held_out] or other.items
-            kept = not_among([item.scene for item in train], (item.scene for item in scored))
+            scenes = {item.scene for item in scored}
+            kept = unscored([item.scene in scenes for item in train])
             return replace(self, items=[train[index] for index in kept]), replace(other, items=scored)
         if not val:
-            scenes = list(dict.fromkeys(item.scene for item in train))
-            last = set(scenes[len(scenes) - int(_HELD_OUT_SHARE * len(scenes)) :])
+            in_order = list(dict.fromkeys(item.scene for item in train))
+            last = set(in_order[len(in_order) - int(_HELD_OUT_SHARE * len(in_order)) :])
             train, val = ([item for item in self.items if (item.scene in last) is side] for side in (False, True))
         return replace(self, items=train), replace(self, items=val) if val else None
 
@@ -85,9 +86,8 @@ def open_labelled(
     """Photos that have no label file are left out, since they may show objects."""
     if not isinstance(data, Source) and (Path(data) / CORPUS_MANIFEST).is_file():
         root, classes = Path(data), Manifest.read(Path(data)).settings["classes"]
-        resolved = root.resolve()
         items = [
-            Item(key, split == "val", f"{resolved}/{pair.scene}", partial(_from_corpus, pair))
+            Item(key, split == "val", pair.scene, partial(_from_corpus, pair))
             for split, pairs in find_pairs(root).items()
             for key, pair in pairs.items()
             if isinstance(pair, InCorpus)
@@ -98,10 +98,9 @@ def open_labelled(
         )
         root, classes = source.reader.root, source.classes
         entries = [entry for entry in source.entries if entry.labels]
-        files = [entry.rgb for entry in entries]
         items = [
-            Item(entry.key, held, identity, partial(_from_source, source.reader, entry))
-            for entry, held, identity in zip(entries, held_out(files), identities(root, files), strict=True)
+            Item(entry.key, held, identity(root / entry.rgb, entry.frame), partial(_from_source, source.reader, entry))
+            for entry, held in zip(entries, held_out([entry.rgb for entry in entries]), strict=True)
         ]
     if not classes or not items:
         raise InputError(f"{root}: no YOLO, VOC or COCO boxes were found; say where they are with {option}")

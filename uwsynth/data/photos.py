@@ -1,6 +1,7 @@
 """Real photos with no partner, which show a network what a site looks like."""
 
-from collections.abc import Iterable
+import warnings
+from collections.abc import Set
 from pathlib import Path
 from typing import Any
 
@@ -8,17 +9,19 @@ from uwsynth.arrays import Image
 from uwsynth.data.base import FrameCache, random_window, size_for_windows
 from uwsynth.io.images import read_photo
 from uwsynth.physics.framing import resize_photo
-from uwsynth.sources.image_sets import hash_names, list_images
-from uwsynth.sources.source import source_root
-from uwsynth.sources.splits import held_out, identities, not_among
+from uwsynth.sources.image_sets import first_of, hash_names, list_images
+from uwsynth.sources.splits import held_out, identity, unscored
 
 
 class Photos:
-    def __init__(self, folder: str | Path, crop: int, seed: int, scored: Iterable[str] = ()) -> None:
+    def __init__(self, folder: str | Path, crop: int, seed: int, scored: Set[str] = frozenset()) -> None:
         """Without those that are held out, or whose identities are `scored`."""
-        found = list_images(Path(folder))
+        found = list_images(Path(folder), originals=True)
         names = [name for name, held in zip(found, held_out(list(found)), strict=True) if not held]
-        self.names = [names[index] for index in not_among(identities(source_root(folder), names), scored)]
+        if len(names) < len(found):
+            left_out = first_of(sorted(found.keys() - names))
+            warnings.warn(f"{folder}: holding out {left_out}, in folders named for validation or tests", stacklevel=2)
+        self.names = [names[index] for index in unscored([identity(found[name]) in scored for name in names])]
         self.paths, self.crop, self.seed = [found[name] for name in self.names], crop, seed
         self._cache = FrameCache[tuple[Image]]()
 

@@ -1,6 +1,6 @@
 """Pairs that lie on the disk: a corpus of any layout, or two folders of pictures with the same names."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,7 +17,7 @@ from uwsynth.physics.framing import resize_photo
 from uwsynth.scene import size_text
 from uwsynth.sources.image_sets import hash_names, pair_images
 from uwsynth.sources.listing import CORPUS_MANIFEST
-from uwsynth.sources.splits import held_out, identities
+from uwsynth.sources.splits import content_identity, held_out, identity
 
 # Ours, UIEB's, LSUI's, EUVP's two, and those of BasicSR and other trainers.
 PAIRED_FOLDERS = (
@@ -37,6 +37,9 @@ class _InFolders(NamedTuple):
     underwater: Path
     clear: Path
 
+    def identities(self) -> list[str]:
+        return list(map(identity, self))
+
     def read(self) -> tuple[Image, Image]:
         underwater, clear = map(read_photo, self)
         if underwater.shape != clear.shape:
@@ -49,6 +52,9 @@ class InCorpus(NamedTuple):
     metadata: Path
     offset: int
     scene: str
+
+    def identities(self) -> list[str]:
+        return [self.scene]
 
     def read(self) -> tuple[Image, Image]:
         _, record = next(read_records(self.metadata, self.offset))
@@ -82,7 +88,6 @@ class StoredPairs(Pairs):
         if not pairs:
             names = ", ".join("/ with ".join(pair) + "/" for pair in PAIRED_FOLDERS[:5])
             raise InputError(f"{folder}: no {split} pairs; give a finished corpus, or folders such as {names}")
-        self._folder = Path(folder)
         self._stored, self._cache = list(pairs.values()), FrameCache[tuple[Image, ...]]()
         super().__init__(list(pairs), crop, seed)
 
@@ -99,8 +104,11 @@ class StoredPairs(Pairs):
             found["corpus"] = Manifest.read(first.corpus).settings
         return found
 
-    def identities(self) -> list[str]:
-        return identities(self._folder, self.keys)
+    def identities(self) -> set[str]:
+        return {name for pair in self._stored for name in pair.identities()}
+
+    def _among(self, identities: Set[str]) -> list[bool]:
+        return [not identities.isdisjoint(pair.identities()) for pair in self._stored]
 
     def _keep(self, indices: Sequence[int]) -> None:
         self._stored = [self._stored[index] for index in indices]
@@ -122,7 +130,8 @@ def find_pairs(folder: Path) -> dict[str, dict[str, _InFolders | InCorpus]]:
     if (folder / CORPUS_MANIFEST).is_file():
         for path in Manifest.read(folder).metadata_files(folder):
             for offset, record in read_records(path):
-                pairs[record["key"]] = InCorpus(folder, path, offset, record["source"]["key"])
+                scene = content_identity(record["source"]["rgb"], record["source"]["checksum"])
+                pairs[record["key"]] = InCorpus(folder, path, offset, scene)
                 places[record["key"]] = f"{record['split']}/" if record["split"] else record["source"]["rgb"]
     else:
         for underwater, clear in _paired_folders(folder, _LEVELS_DOWN):

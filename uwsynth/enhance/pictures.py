@@ -17,7 +17,7 @@ def enhance_picture(image: Array, look: Callable[[Image], tuple[Floats, Floats]]
     Black bars stay as they are. A network that saw them would take the picture to have its full contrast already.
     """
     whole = as_rgb(image)
-    bars = find_bars(whole)
+    bars = steadier.bars_of(whole) if steadier else find_bars(whole)
     rgb = np.ascontiguousarray(inside(whole, bars))
     small, planes = look(rgb)
     enhanced = apply_to_bytes(steadier(small, planes) if steadier else planes, rgb)

@@ -3,7 +3,9 @@
 import cv2
 import numpy as np
 
-from uwsynth.arrays import Array, Floats
+from uwsynth.arrays import Array, Floats, Image
+from uwsynth.border import find_bars
+from uwsynth.scene import Border
 
 _MEMORY = 0.9
 # A change of the input by this much is motion, where the last frame's transform would leave a ghost.
@@ -15,6 +17,11 @@ class Steadier:
 
     def __init__(self) -> None:
         self._last: tuple[Array, Array, Array] | None = None
+        self._bars = Border()
+
+    def bars_of(self, frame: Image) -> Border:
+        self._bars = find_bars(frame, self._bars)
+        return self._bars
 
     def __call__(self, small: Floats, planes: Array) -> Floats:
         """From a (3, side, side) picture and its twelve planes to the planes to use."""

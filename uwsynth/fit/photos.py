@@ -36,7 +36,7 @@ def measure_site(photos: Path, pool: Executor) -> list[Measured | str]:
     if photos.suffix.lower() in VIDEO_SUFFIXES and photos.is_file():
         frames = enumerate(sample_frames(photos, _MAX_FRAMES), 1)
         return [_measure(f"sample {number}", frame) for number, frame in frames]
-    paths = list(list_images(photos).values())
+    paths = list(list_images(photos, originals=True).values())
     return list(pool.map(_measure_file, paths[:: -(-len(paths) // _MAX_PHOTOS)]))
 
 

@@ -4,7 +4,7 @@ import struct
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -45,14 +45,17 @@ def sample_frames(path: Path, most: int) -> Iterator[Image]:
         stream = video.streams.best("video")
         check_size(stream.codec_context.width, stream.codec_context.height)
         stream.codec_context.thread_type = "AUTO"
-        frames = (
-            frame
-            for packet in video.demux(stream)
-            if packet.is_keyframe or not (keys_only and packet.size)
-            for frame in packet.decode()
-        )
+        frames = _decoded(each for each in video.demux(stream) if each.is_keyframe or not (keys_only and each.size))
         for frame in islice(frames, 0, None, max(-(-(sum(packets) if keys_only else len(packets)) // most), 1)):
             yield frame.to_ndarray(format="rgb24")
+
+
+def _decoded(packets: Iterator[Any]) -> Iterator[Any]:
+    import av
+
+    for packet in packets:
+        with suppress(av.InvalidDataError):
+            yield from packet.decode()
 
 
 def convert_video(

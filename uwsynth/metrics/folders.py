@@ -94,7 +94,10 @@ def _plan(folder: Path, reference: Path | None, **wants: bool) -> dict[str, Task
             name: Task(image, partner, **wants) for name, (image, partner) in pair_images(folder, reference).items()
         }
     else:
-        tasks = {name: Task(path, None, **wants) for name, path in list_images(folder).items()}
+        tasks = {
+            name: Task(path, None, **wants)
+            for name, path in list_images(folder, originals=not wants.get("wants_scores", True)).items()
+        }
         if len(parents := sorted({f"{PurePosixPath(name).parent}/" for name in tasks})) > 1:
             warnings.warn(f"{folder}: the images of {first_of(parents)} are taken as one set", stacklevel=3)
     return {name: tasks[name] for name in sorted(tasks, key=stem_of)}

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from uwsynth.arrays import Array
 from uwsynth.effects.horizon import clear_water, fade, horizon, recede
 from uwsynth.errors import InputError, SettingError
 from uwsynth.nn.devices import LevelCheck, compiled, compiles_well, send
@@ -87,7 +88,7 @@ class RandomUnderwater(nn.Module):
         dtype = rgb.dtype if rgb.is_floating_point() else torch.float32
         conditions = conditions or self.draw(len(rgb))
         camera = Intrinsics.from_fov(rgb.shape[3], rgb.shape[2], self.fov_deg)
-        boxes = [np.asarray(each).reshape(-1, 4) for each in ([()] * len(rgb) if boxes is None else boxes)]
+        boxes = list(map(_corners, [None] * len(rgb) if boxes is None else boxes))
         if self.fuse is None and rgb.is_cpu and not (rgb.requires_grad or depth_m.requires_grad):
             underwater, clear, range_m = render_frames(rgb, depth_m, camera, conditions, boxes)
             return PairBatch(underwater.to(dtype), clear.to(dtype), range_m, conditions)
@@ -134,6 +135,13 @@ def _render(
         clear.lerp(clear_water(underwater[:, :, 0], faded[:, :, 0], torch)[:, :, None, None], faded),
         range_m,
     )
+
+
+def _corners(boxes: Any) -> Array:
+    corners = np.asarray(() if boxes is None else boxes)
+    if corners.size and corners.shape[-1:] != (4,):
+        raise InputError(f"a frame's boxes are (N, 4) corners, not {corners.shape}")
+    return corners.reshape(-1, 4)
 
 
 def _check(rgb: Tensor, depth_m: Tensor, conditions: Sequence[Conditions] | None, boxes: Sequence[Any] | None) -> None:

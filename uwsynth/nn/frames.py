@@ -45,4 +45,4 @@ def render_frames(
     for at, conditions in enumerate(batch):
         if rgb.is_floating_point() and not (conditions.level or conditions.open_water):
             made[at] = rgb[at]
-    return torch.from_numpy(underwater).float().div_(255), made, torch.from_numpy(range_m)
+    return torch.from_numpy(underwater).float().div_(255), made, torch.from_numpy(range_m).to(made.dtype)

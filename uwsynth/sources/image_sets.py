@@ -14,8 +14,8 @@ from uwsynth.io.images import PHOTO_SUFFIXES
 from uwsynth.sources.listing import CORPUS_MANIFEST, list_files
 
 
-def list_images(root: Path) -> dict[str, Path]:
-    """Paths by their names below `root`, which may also be one file."""
+def list_images(root: Path, originals: bool = False) -> dict[str, Path]:
+    """Paths by their names below `root`, which may also be one file. `originals` passes over uwsynth's results."""
     if root.is_file():
         return {root.name: root}
     if (root / CORPUS_MANIFEST).is_file():
@@ -28,7 +28,7 @@ def list_images(root: Path) -> dict[str, Path]:
         raise InputError(f"{root}: no images here; name a folder of {', '.join(sorted(PHOTO_SUFFIXES))} files")
     if others := [name for name in files if name not in images]:
         warnings.warn(f"{root}: ignored {first_of(others)}, of no image type that can be read", stacklevel=2)
-    fresh = without_results(root, list(images))
+    fresh = without_results(root, list(images)) if originals else list(images)
     if own := sorted(images.keys() - fresh):
         warnings.warn(f"{root}: left out {first_of(own)}, which uwsynth wrote", stacklevel=2)
     return {name: images[name] for name in fresh}
@@ -47,7 +47,7 @@ def without_results(root: Path, names: list[str], signed: Callable[[Path], bytes
 
 def pair_images(root: Path, reference_root: Path) -> dict[str, tuple[Path, Path]]:
     """(image, reference) by the image's name. Extensions may differ; a file without a partner is an error."""
-    images, references = list_images(root), list_images(reference_root)
+    images, references = list_images(root), list_images(reference_root, originals=True)
     if root.is_file() and reference_root.is_file():
         return {root.name: (root, reference_root)}
     own, theirs = by_stem(root, images), by_stem(reference_root, references)

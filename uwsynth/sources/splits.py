@@ -1,13 +1,14 @@
 """Keeping what is scored out of what is trained on."""
 
+import os
 import posixpath
 import re
-from collections.abc import Iterable, Sequence
+import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from uwsynth.errors import InputError
 from uwsynth.sources.source import Source
 
 _HELD_OUT = {"val", "valid", "validation", "test", "testing"}
@@ -27,15 +28,18 @@ def split_source(source: Source) -> tuple[Source, Source | None]:
     return replace(source, entries=train), replace(source, entries=rest) if rest else None
 
 
-def identities(root: Path, files: Iterable[str]) -> list[str]:
-    """Names that are equal for one file, by whichever folder it was reached."""
-    resolved = cache(lambda folder: (root / folder).resolve().as_posix())
-    return [f"{resolved(folder)}/{name}" for folder, name in map(posixpath.split, files)]
+def identity(path: Path, frame: int = 0) -> str:
+    """Equal for one file, by whichever way it was reached."""
+    return f"{os.path.realpath(path)}, frame {frame}"
 
 
-def not_among(trained: Sequence[str], scored: Iterable[str]) -> list[int]:
-    """The places in `trained` of the identities that are not scored."""
-    taken = set(scored)
-    if not (kept := [index for index, identity in enumerate(trained) if identity not in taken]):
-        raise InputError("--val holds all of the training data, which leaves none to train on")
-    return kept
+def content_identity(rgb: str, checksum: str) -> str:
+    """A corpus holds no absolute paths, so it knows a scene by its photo's name and its checksum."""
+    return f"{posixpath.basename(rgb)}/{checksum}"
+
+
+def unscored(is_scored: Sequence[bool]) -> list[int]:
+    """The places of the items to train on."""
+    if all(is_scored):
+        warnings.warn("--val holds all of the training data, so its scores say nothing of new scenes", stacklevel=2)
+    return [index for index, scored in enumerate(is_scored) if not scored] or list(range(len(is_scored)))

@@ -22,7 +22,7 @@ class Enhancing(Method):
         self, settings: Schedule, pairs: MakePairs | Sequence[MakePairs], val: Pairs | None, dry_share: float = 0
     ) -> None:
         """Several sets of pairs take turns. In `dry_share` of the samples, a good photo is to be left as it is."""
-        scored = val.identities() if val else []
+        scored = val.identities() if val else set()
         makers = pairs if isinstance(pairs, Sequence) else [pairs]
         sets = [make(crop=settings.crop, seed=settings.seed).leave_out(scored) for make in makers]
         described = {"train": [each.describe() for each in sets], "val": val and val.describe()}

@@ -1,6 +1,6 @@
 """HUISM's step: look like the real photos, and keep the physics picture's structure."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -21,11 +21,11 @@ from uwsynth.nn.huism import Huism
 from uwsynth.nn.renderer import render_batch
 from uwsynth.nn.water import Water
 from uwsynth.sources.image_sets import list_images
-from uwsynth.sources.source import Source, source_root
-from uwsynth.sources.splits import identities
+from uwsynth.sources.source import Source
+from uwsynth.sources.splits import identity
 from uwsynth.train.method import Batch, Losses, Method, Schedule, choose_preset
 from uwsynth.train.sampling import stacked, stacked_boxes, take, validated
-from uwsynth.water.recipe import Recipe
+from uwsynth.water.recipe import Recipe, as_recipe
 
 _STRUCTURE_WINDOWS = 8
 _VALIDATED_SCENES = 60
@@ -61,10 +61,10 @@ class Synthesis(Method):
         source: Source | str | Path,
         real: str | Path,
         recipe: Recipe | None,
-        scored: Sequence[str],
+        scored: Set[str],
     ) -> None:
         """`scored` are the identities of what validation uses, which is not trained on."""
-        scenes = RenderedPairs(source, recipe or Recipe(), settings.crop, settings.seed).leave_out(scored)
+        scenes = RenderedPairs(source, as_recipe(recipe), settings.crop, settings.seed).leave_out(scored)
         photos = Photos(real, settings.crop, settings.seed, scored)
         super().__init__(
             settings, partial(_load, scenes, photos), {"train": scenes.describe(), "real": photos.describe()}
@@ -109,8 +109,8 @@ class LearnedWater(Synthesis):
         val: str | Path | None = None,
         **changes: Any,
     ) -> None:
-        found = list_images(Path(val)) if val else {}
-        scored, paths = identities(source_root(val or ""), found), list(found.values())
+        found = list_images(Path(val), originals=True) if val else {}
+        scored, paths = set(map(identity, found.values())), list(found.values())
         super().__init__(choose_preset(PRESETS, preset, changes), source, real, recipe, scored)
         self.val = list(validated(lambda at: realism_statistics(read_photo(paths[at])), len(paths)))
         if val and len(self.val) < 2:
