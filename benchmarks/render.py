@@ -37,6 +37,7 @@ def compare(name: str, recipe: uw.Recipe, width: int, height: int) -> None:
 
 if __name__ == "__main__":
     print_machine()
+    cv2.setNumThreads(1)
     for size in SIZES:
         compare("field", uw.Recipe(), *size)
     for size in SIZES[1:]:
