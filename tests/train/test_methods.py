@@ -93,7 +93,9 @@ def test_one_hegan_file_enhances_renders_and_exports(command, source, real, tmp_
 
 
 def test_huism_moves_toward_the_real_photos(real, tmp_path):
-    method = LearnedWater(EXAMPLES, real, recipe=uw.Recipe(size="64x"), val=make_photos(tmp_path / "val"), crop=32, steps=150)
+    method = LearnedWater(
+        EXAMPLES, real, recipe=uw.Recipe(size="64x"), val=make_photos(tmp_path / "val"), crop=32, steps=150
+    )
     before = method.validate(method.parts)["realism"]
     assert train(method, tmp_path / "run").scores["realism"] < 0.7 * before
 
