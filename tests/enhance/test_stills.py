@@ -48,6 +48,13 @@ def test_earlier_results_in_the_folder_are_not_enhanced_again(command, tmp_path)
     assert list((tmp_path / "second").rglob("*.png")) == [tmp_path / "second/dive/a.png"]
 
 
+def test_photos_are_enhanced_though_a_video_lacks_its_extra(command, tmp_path, monkeypatch):
+    save(tmp_path / "in/a.png", texture()).with_name("dive.mp4").touch()
+    monkeypatch.setitem(sys.modules, "av", None)
+    status, _, said = command("enhance", tmp_path / "in", "-o", tmp_path / "out")
+    assert (status, "uwsynth[video]" in said, (tmp_path / "out/a.png").exists()) == (1, True, True)
+
+
 def test_no_other_file_is_replaced(command, model, tmp_path):
     photo, other = save(tmp_path / "in/a.png", texture()), save(tmp_path / "out/a.png", texture(1))
     for source, out in ((photo, photo), (photo.parent, photo.parent), (photo.parent, other.parent)):

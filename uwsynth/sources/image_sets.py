@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from uwsynth.errors import InputError
+from uwsynth.errors import InputError, UwsynthError
 from uwsynth.io.files import ENHANCED_SIGNATURE, SHEET_SIGNATURE, signed_part
 from uwsynth.io.images import PHOTO_SUFFIXES
 from uwsynth.sources.listing import CORPUS_MANIFEST, list_files
@@ -38,7 +38,7 @@ def without_results(root: Path, names: list[str], signed: Callable[[Path], bytes
     """Without contact sheets and whole folders of enhanced pictures, unless there is nothing else."""
     starts = dict.fromkeys(names, b"")
     for name in names:
-        with suppress(OSError):  # Reading it will say why.
+        with suppress(OSError, UwsynthError):  # Reading it will say why.
             starts[name] = signed(root / name)
     pictures = [name for name in names if SHEET_SIGNATURE not in starts[name]]
     folders = {posixpath.dirname(name) for name in pictures if ENHANCED_SIGNATURE not in starts[name]}
