@@ -67,7 +67,7 @@ def score_folders(
     """The folders' scores, and the statistics of the real photos. All files are paired before any is read."""
     plans = [(folder, _plan(folder, reference, wants_statistics=bool(real))) for folder in folders]
     if real:
-        plans.append((real, _plan(real, None, wants_scores=False, wants_statistics=True)))
+        plans.append((real, _plan(real, None, originals=True, wants_scores=False, wants_statistics=True)))
         for folder in (folder for folder, plan in plans if len(plan) < 2):
             raise InputError(f"{folder}: realism compares sets; name a folder of two images or more")
     tasks = list(dict.fromkeys(task for _, plan in plans for task in plan.values()))
@@ -88,16 +88,13 @@ def _caveats(folder: ScoredFolder, first: ScoredFolder) -> Iterator[str]:
             yield f"{first.path} has {first_of(unequal)} at another size, which moves UIQM; compare them at one --size"
 
 
-def _plan(folder: Path, reference: Path | None, **wants: bool) -> dict[str, Task]:
+def _plan(folder: Path, reference: Path | None, originals: bool = False, **wants: bool) -> dict[str, Task]:
     if reference:
         tasks = {
             name: Task(image, partner, **wants) for name, (image, partner) in pair_images(folder, reference).items()
         }
     else:
-        tasks = {
-            name: Task(path, None, **wants)
-            for name, path in list_images(folder, originals=not wants.get("wants_scores", True)).items()
-        }
+        tasks = {name: Task(path, None, **wants) for name, path in list_images(folder, originals).items()}
         if len(parents := sorted({f"{PurePosixPath(name).parent}/" for name in tasks})) > 1:
             warnings.warn(f"{folder}: the images of {first_of(parents)} are taken as one set", stacklevel=3)
     return {name: tasks[name] for name in sorted(tasks, key=stem_of)}
