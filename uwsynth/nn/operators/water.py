@@ -197,6 +197,15 @@ def _look_up(table: Tensor, range_m: Tensor) -> Tensor:
     return interpolate_rows(table[..., : BLUR_WEIGHT.stop].mT.contiguous().to(range_m.dtype), position.nan_to_num())
 
 
+def sensor_noise(tile: Tensor, offsets: Tensor, width: int) -> Tensor:
+    """Return (batch, 3, height, width) Gaussian noise of variance 1, from `noise_tile` and `noise_offsets`."""
+    columns = torch.arange(width, dtype=torch.int32, device=tile.device)
+    first, second = (
+        tile[(starts[..., None] + columns) & (NOISE_TILE_SIZE - 1)] for starts in offsets.permute(3, 0, 2, 1)
+    )
+    return first + second
+
+
 def _record(image: Tensor, mean_rgb: Tensor, water: Water) -> Tensor:
     """Apply the camera: ``contrast (encode(clip(e M g I)) - p) + p + noise``, with any motion blur and JPEG.
 
@@ -211,12 +220,7 @@ def _record(image: Tensor, mean_rgb: Tensor, water: Water) -> Tensor:
     light = transform(per_sample(matrix) * per_sample(key / luminance), image).clamp(0, 1)
     pivot = per_sample(torch.where(water.linear, encode_srgb(key, torch), key).clamp(max=1))
     encoded = torch.where(per_sample(water.linear), encode_srgb(light, torch), light)
-    columns = torch.arange(image.shape[3], dtype=torch.int32, device=image.device)
-    first, second = (
-        water.noise_tile[(starts[..., None] + columns) & (NOISE_TILE_SIZE - 1)]
-        for starts in water.noise_offsets.permute(3, 0, 2, 1)
-    )
-    noise = per_sample(water.noise) * (first + second)
+    noise = per_sample(water.noise) * sensor_noise(water.noise_tile, water.noise_offsets, image.shape[3])
     graded: Tensor = (encoded - pivot) * per_sample(water.contrast) + pivot
     if (motion := water.effects.motion) is not None:
         graded = torch.where(per_sample(motion[:, :, 2].sum(1) > 1), smear(graded.clamp(0, 1), motion), graded)
