@@ -30,6 +30,16 @@ def fast_option() -> Decorator:
     )
 
 
+def strength_option() -> Decorator:
+    """Return the --strength option, which sets how far an enhancer goes."""
+    return option(
+        "--strength",
+        type=float,
+        help="From 0, untouched, to 1. The bundled enhancer gives a natural look at its default of 0.7, and in-air "
+        "colour at 1. A model with one look has the default 1.",
+    )
+
+
 def network_option() -> Decorator:
     """Return the --network option, which names the code of a model that holds a user's own module."""
     return option(

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
+import cv2
 import numpy as np
 
 from uwsynth.core.arrays import Floats, Image
@@ -13,6 +14,7 @@ from uwsynth.core.pixels.conversion import Photo, as_rgb
 from uwsynth.core.scene import Border
 from uwsynth.cpu.recolouring import apply_to_bytes
 from uwsynth.enhance.steadying import Steadier
+from uwsynth.enhance.strength import Blend
 from uwsynth.errors import InputError
 from uwsynth.prepare.border import find_bars, inside
 
@@ -36,6 +38,8 @@ class Enhancer(ABC):
     """Whether the results are the network's own pixels. If not, they are the input under a colour transform."""
     notes: tuple[str, ...] = ()
     """A sentence for each thing that the model's file does not state, and that loading has worked out."""
+    blend: Blend = Blend()
+    """The weights that the enhancer's strength stands for."""
 
     def __call__(self, images: Any) -> Any:
         """Enhance one picture or a batch.
@@ -95,9 +99,12 @@ class Enhancer(ABC):
         rgb = np.ascontiguousarray(rgb)
         if self.generates_pixels:
             generated = self.generate_bytes(rgb)
-            return steadier.steady_pixels(rgb, generated) if steadier else generated
+            generated = steadier.steady_pixels(rgb, generated) if steadier else generated
+            if (weight := self.blend.enhanced) == 1:
+                return generated
+            return np.asarray(cv2.addWeighted(generated, weight, rgb, 1 - weight, 0), np.uint8)
         small, planes = self.run_on_bytes(rgb)
-        return apply_to_bytes(steadier(small, planes) if steadier else planes, rgb)
+        return apply_to_bytes(self.blend.weaken(steadier(small, planes) if steadier else planes), rgb)
 
     @cached_property
     def _check_range(self) -> "UnitRangeCheck":
@@ -129,7 +136,7 @@ class Enhancer(ABC):
 
     @abstractmethod
     def run_on_floats(self, images: "Tensor") -> "Tensor":
-        """Enhance a batch, with the network's own pixels or with its colour transform.
+        """Enhance a batch at the enhancer's strength, with the network's own pixels or with its colour transform.
 
         Args:
             images: (batch, 3, height, width) sRGB from 0 to 1, with no bars.
@@ -140,7 +147,7 @@ class Enhancer(ABC):
 
     @abstractmethod
     def fingerprint(self) -> str:
-        """Return a hash that differs between any two models or modes, and is the same on every device."""
+        """Return a hash that differs between any two models, modes or strengths, and is the same on every device."""
 
     def sharing_cores(self) -> AbstractContextManager[None]:
         """Return a context in which the network uses one core, while other threads decode, encode and enhance."""

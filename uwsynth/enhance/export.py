@@ -24,7 +24,9 @@ _OPSET = 18
 _TOLERANCE = 1 / 255
 
 
-def export_onnx(model: str | Path | None, out: str | Path, fast: bool = False, *, network: Any = None) -> float:
+def export_onnx(
+    model: str | Path | None, out: str | Path, fast: bool = False, *, strength: float | None = None, network: Any = None
+) -> float:
     """Export an enhancer to ONNX, after checking that onnxruntime gives what PyTorch does.
 
     The file takes `underwater` and gives `enhanced`. Both are float32 (batch, 3, height, width) sRGB from 0 to 1, of
@@ -34,13 +36,14 @@ def export_onnx(model: str | Path | None, out: str | Path, fast: bool = False, *
         model: A model file or a training run's folder, or None for the bundled enhancer.
         out: The file to write. Only an earlier export is replaced.
         fast: Whether to export the model as a smooth colour transform, even if it can generate pixels.
+        strength: From 0 to 1, as `load_enhancer` takes it. It is fixed in the file.
         network: For a model of `uwsynth train network`, your own module, as `load_enhancer` takes it.
 
     Returns:
         The largest difference between onnxruntime and PyTorch on two test pictures, on the scale of 0 to 1.
 
     Raises:
-        SettingError: `out` exists and is not an earlier export.
+        SettingError: `out` exists and is not an earlier export, or `strength` is outside 0 to 1.
         UwsynthError: The difference is more than one 8-bit level. Nothing is written.
     """
     with needing("export", "exporting to ONNX"):
@@ -49,7 +52,7 @@ def export_onnx(model: str | Path | None, out: str | Path, fast: bool = False, *
 
         from uwsynth.enhance.torch_enhancer import TorchEnhancer
         from uwsynth.nn.user_code import explaining_export
-    enhancer, out = TorchEnhancer.load(model or MODEL, "cpu", fast, network), Path(out)
+    enhancer, out = TorchEnhancer.load(model or MODEL, "cpu", fast, network, strength), Path(out)
     check_replaceable(out)
     free_axes = {0: "batch", 2: "height", 3: "width"}
     # A side that shrinks to one cell inside the network would be fixed in the export.

@@ -14,6 +14,7 @@ def load_enhancer(
     device: Any = "auto",
     fast: bool = False,
     *,
+    strength: float | None = None,
     network: Any = None,
     value_range: str | None = None,
 ) -> Enhancer:
@@ -25,6 +26,9 @@ def load_enhancer(
         device: A PyTorch device. "auto" runs a named model on a GPU if there is one, and the bundled one on the CPU.
         fast: Whether to serve the model as a smooth colour transform, even if it can generate pixels. That is much
             faster and suits video, but it removes no noise and restores no fine detail.
+        strength: How far to go, from 0, which leaves a picture untouched, to 1. A model with two looks gives the
+            natural one at 0.7, which is its default, and neutral, in-air colour at 1. Any other model gives its own
+            result at 1, which is its default.
         network: For a model of `uwsynth train network`, your own module, its class, or text such as "unet.py:UNet".
             A module is copied, and keeps its own weights.
         value_range: The values of black and white in an ONNX file: "0..1", "-1..1", "0..255" or "imagenet". Two with
@@ -36,7 +40,7 @@ def load_enhancer(
 
     Raises:
         InputError: The model is missing or damaged, holds no enhancer, or needs `value_range`.
-        SettingError: There is no such device, or a parameter does not apply to this model.
+        SettingError: There is no such device, `strength` is not from 0 to 1, or a parameter does not suit this model.
 
     Example:
         >>> import numpy as np
@@ -51,12 +55,12 @@ def load_enhancer(
     if is_onnx:
         if str(device) not in ("auto", "cpu"):
             raise SettingError(f"{model}: an ONNX file runs on the CPU; leave out `device`")
-        return OnnxEnhancer(Path(model or ""), value_range, fast)
+        return OnnxEnhancer(Path(model or ""), value_range, fast, strength)
     if value_range is not None:
         raise SettingError("`value_range` is only for a `model` that is an ONNX file")
     if model is None and str(device) in ("auto", "cpu"):
-        return BundledEnhancer()
+        return BundledEnhancer(strength)
     import uwsynth.nn  # noqa: F401  (It says what to install if torch is missing.)
     from uwsynth.enhance.torch_enhancer import TorchEnhancer
 
-    return TorchEnhancer.load(model or MODEL, device, fast, network)
+    return TorchEnhancer.load(model or MODEL, device, fast, network, strength)

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from uwsynth.core.arrays import Floats, Image
 from uwsynth.enhance.enhancer import Enhancer
+from uwsynth.enhance.strength import Blend
 from uwsynth.errors import InputError
 from uwsynth.nn.devices import choose_device
 from uwsynth.nn.images import as_byte_batch, shrink, to_images
@@ -25,16 +26,23 @@ class TorchEnhancer(nn.Module, Enhancer):
     Args:
         network: The network, which is used where it is and is not copied.
         fast: Whether to serve it as a colour transform even if it can generate pixels.
+        strength: From 0 to 1, as `load_enhancer` takes it.
     """
 
-    def __init__(self, network: EnhancingNetwork, fast: bool = False) -> None:
+    def __init__(self, network: EnhancingNetwork, fast: bool = False, strength: float | None = None) -> None:
         super().__init__()
         self.network = network
         self.generates_pixels = network.generates_pixels and not fast
+        self.blend = Blend.at(strength)
 
     @classmethod
     def load(
-        cls, model: str | Path, device: str | torch.device, fast: bool = False, module: Any = None
+        cls,
+        model: str | Path,
+        device: str | torch.device,
+        fast: bool = False,
+        module: Any = None,
+        strength: float | None = None,
     ) -> "TorchEnhancer":
         """Load the enhancer in a model file or a run's folder onto a device, or onto "auto" for a GPU if any.
 
@@ -43,7 +51,7 @@ class TorchEnhancer(nn.Module, Enhancer):
         network, _, path = load_model(model, "enhancer", module)
         if not isinstance(network, EnhancingNetwork):
             raise InputError(f"{path}: its enhancer is a {type(network).__name__}, which is not an EnhancingNetwork")
-        return channels_last(cls(network, fast).eval(), choose_device(device))
+        return channels_last(cls(network, fast, strength).eval(), choose_device(device))
 
     @property
     def device(self) -> torch.device:
@@ -73,13 +81,17 @@ class TorchEnhancer(nn.Module, Enhancer):
         """Work in float32 on the network's device, and return to the batch's own dtype and device."""
         moved = images.to(self.device, torch.float32)
         if self.generates_pixels:
-            return self._generate(moved).clamp(0, 1).to(images)
-        planes = self.network.colour_transform(shrink(moved, self.network.working_px), moved.shape[2] * moved.shape[3])
-        return apply_transform(planes, moved).clamp(0, 1).to(images)
+            enhanced = self._generate(moved).clamp(0, 1)
+        else:
+            small = shrink(moved, self.network.working_px)
+            enhanced = apply_transform(self.network.colour_transform(small, moved.shape[2] * moved.shape[3]), moved)
+        if self.blend.enhanced != 1:
+            enhanced = moved + self.blend.enhanced * (enhanced - moved)
+        return enhanced.clamp(0, 1).to(images)
 
     def fingerprint(self) -> str:
         """Return a hash of the network's class, configuration and weights, and of how it is served."""
-        digest = hashlib.sha256(f"{type(self.network).__name__} {self.network.config}".encode())
+        digest = hashlib.sha256(f"{type(self.network).__name__} {self.network.config} {self.blend}".encode())
         digest.update(b"pixels" if self.generates_pixels else b"")
         for tensor in self.network.state_dict().values():
             digest.update(tensor.cpu().numpy().tobytes())

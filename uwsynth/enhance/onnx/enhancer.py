@@ -17,6 +17,7 @@ from uwsynth.enhance.export import PIXELS_VERSION, PRODUCER
 from uwsynth.enhance.onnx.graph import Graph
 from uwsynth.enhance.onnx.value_ranges import UNIT, ValueRanges, find_ranges, parse_ranges, trial_card
 from uwsynth.enhance.steadying import fit_planes
+from uwsynth.enhance.strength import Blend
 from uwsynth.errors import InputError
 
 if TYPE_CHECKING:
@@ -34,9 +35,13 @@ class OnnxEnhancer(Enhancer):
         path: The file, which takes one RGB picture and gives one.
         value_range: The values of black and white, as `load_enhancer` takes them. None works them out.
         fast: Whether to serve the network as a colour transform.
+        strength: From 0, which changes nothing, to 1, which is the file's own result and the default.
     """
 
-    def __init__(self, path: Path, value_range: str | None = None, fast: bool = False) -> None:
+    def __init__(
+        self, path: Path, value_range: str | None = None, fast: bool = False, strength: float | None = None
+    ) -> None:
+        self.blend = Blend.at(strength)
         self._graph, self.generates_pixels = Graph(path), not fast
         is_own_export = self._graph.metadata.producer_name == PRODUCER
         # Such an export must see the whole picture, and adds no detail that tiles would keep.
@@ -51,7 +56,7 @@ class OnnxEnhancer(Enhancer):
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A session cannot be pickled, so each process opens its own.
-        return OnnxEnhancer, (self._graph.path, str(self._ranges), not self.generates_pixels)
+        return OnnxEnhancer, (self._graph.path, str(self._ranges), not self.generates_pixels, self.blend.enhanced)
 
     def generate_bytes(self, rgb: Image) -> Image:
         """Run the network on the whole picture, on tiles of it, or on a copy of the only size that it takes."""
@@ -80,7 +85,7 @@ class OnnxEnhancer(Enhancer):
         """Return a hash of the file and of how it is served. A test card's result stands for any external data."""
         content = self._graph.path.read_bytes()
         digest = hashlib.sha256(content)
-        digest.update(f"{self._ranges} {self.generates_pixels}".encode())
+        digest.update(f"{self._ranges} {self.generates_pixels} {self.blend}".encode())
         if b"location" in content:  # This is the key under which a tensor names its external file.
             digest.update(self._run(trial_card(self._graph)).tobytes())
         return digest.hexdigest()
