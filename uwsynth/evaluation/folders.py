@@ -6,12 +6,14 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 import numpy as np
 
 from uwsynth.core.workers import run_tasks, worker_count
 from uwsynth.errors import InputError
 from uwsynth.evaluation.scoring import ScoredImage, Settings, Task, score_file
+from uwsynth.evaluation.white_points import WHITE_KEY, WhitePoint, pixels_by_photo
 from uwsynth.metrics.intervals import Estimate, estimate_mean
 from uwsynth.metrics.pixel_error import MAX_PSNR_DB
 from uwsynth.metrics.realism import STATISTIC_GROUPS, estimate_realism
@@ -43,10 +45,13 @@ class ScoredFolder:
     @property
     def metrics(self) -> list[str]:
         """Return the keys of the scores, in the order of the reports."""
-        return list(next(iter(self.images.values())).scores)
+        keys = list(next(iter(self.images.values())).scores)
+        return [*keys, WHITE_KEY] if self.column(WHITE_KEY) else keys
 
     def column(self, metric: str) -> list[float]:
-        """Return every image's score for one key, in the order of `images`."""
+        """Return every image's score for one key, in the order of `images`. The white angle has one for each point."""
+        if metric == WHITE_KEY:
+            return [angle for image in self.images.values() for angle in image.white_angles]
         return [image.scores[metric] for image in self.images.values()]
 
     def means(self) -> dict[str, Estimate]:
@@ -74,6 +79,7 @@ def score_folders(
     real: Path | None = None,
     workers: int | None = None,
     progress: Progress | None = None,
+    white: Sequence[WhitePoint] = (),
 ) -> tuple[list[ScoredFolder], ScoredFolder | None]:
     """Score every image in some folders. All files are paired before any is read, so a missing one fails early.
 
@@ -84,6 +90,7 @@ def score_folders(
         real: A folder of real photos, for the realism distance.
         workers: The number of processes. By default, it depends on the cores and on the amount of work.
         progress: A function that is called with the number of images done and the total.
+        white: The points that should be white. Each folder must have every photo that they name.
 
     Returns:
         The results for each folder, and the statistics of the real photos if there are any.
@@ -92,6 +99,9 @@ def score_folders(
         InputError: An image cannot be read or scored, or it has no partner.
     """
     plans = [(folder, _plan_tasks(folder, reference, wants_statistics=bool(real))) for folder in folders]
+    for folder, plan in plans if white else ():
+        for name, pixels in pixels_by_photo(white, folder, plan).items():
+            plan[name] = plan[name]._replace(white_pixels=pixels)
     if real:
         plans.append((real, _plan_tasks(real, None, originals=True, wants_scores=False, wants_statistics=True)))
         for folder, plan in plans:
@@ -102,9 +112,18 @@ def score_folders(
     results = _score_all(tasks, settings, workers, progress)
     scored = [ScoredFolder(folder, {name: results[task] for name, task in plan.items()}) for folder, plan in plans]
     for each in scored[: len(folders)]:
+        _check_white_sizes(each, scored[0])
         for caveat in _caveats(each, scored[0]):
             warnings.warn(f"{each.path}: {caveat}", stacklevel=2)
     return scored[: len(folders)], scored[-1] if real else None
+
+
+def _check_white_sizes(folder: ScoredFolder, first: ScoredFolder) -> None:
+    """Refuse a photo with white points that two folders have at different sizes, since the points fit only one."""
+    sizes = {stem_of(name): image.stored_size for name, image in first.images.items()}
+    for name, image in folder.images.items():
+        if image.white_angles and sizes.get(stem_of(name), image.stored_size) != image.stored_size:
+            raise InputError(f"{image.task.path}: {first.path} has it at another size, so `white` cannot fit both")
 
 
 def _caveats(folder: ScoredFolder, first: ScoredFolder) -> Iterator[str]:
@@ -117,7 +136,7 @@ def _caveats(folder: ScoredFolder, first: ScoredFolder) -> Iterator[str]:
             yield f"{first.path} has {first_of(unequal)} at another size, which moves UIQM; compare them at one `size`"
 
 
-def _plan_tasks(folder: Path, reference: Path | None, originals: bool = False, **wants: bool) -> dict[str, Task]:
+def _plan_tasks(folder: Path, reference: Path | None, originals: bool = False, **wants: Any) -> dict[str, Task]:
     """Return a task for each image, by name. With `originals`, images that uwsynth wrote are left out."""
     if reference:
         tasks = {

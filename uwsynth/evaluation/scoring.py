@@ -12,10 +12,12 @@ from uwsynth.core.arrays import Doubles, Image
 from uwsynth.core.error_context import naming
 from uwsynth.core.pixels.size import check_size
 from uwsynth.errors import unknown
+from uwsynth.evaluation.white_points import WHITE_KEY, Pixel
 from uwsynth.io.images import read_photo
 from uwsynth.metrics.checks import check_variant
 from uwsynth.metrics.realism import realism_statistics
 from uwsynth.metrics.registry import image_metrics
+from uwsynth.metrics.white import white_angle
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,8 @@ class Task(NamedTuple):
     """Whether to compute the image metrics."""
     wants_statistics: bool = False
     """Whether to compute the realism statistics."""
+    white_pixels: tuple[Pixel, ...] = ()
+    """The points that should be white."""
 
 
 class ScoredImage(NamedTuple):
@@ -67,12 +71,25 @@ class ScoredImage(NamedTuple):
     """The scores by key, in the order of the reports."""
     statistics: Doubles | None
     """The (8,) realism statistics, if the task asked for them."""
+    stored_size: tuple[int, int]
+    """The upright (width, height) in pixels before any resizing. The white points are measured at this size."""
+    white_angles: list[float]
+    """The angle in degrees from grey at each of the task's white points."""
+
+    @property
+    def all_scores(self) -> dict[str, float]:
+        """Return the scores, and the mean white angle if the image has white points."""
+        return self.scores | ({WHITE_KEY: float(np.mean(self.white_angles))} if self.white_angles else {})
 
 
 def score_file(settings: Settings, task: Task) -> ScoredImage:
     """Read a task's files and compute what it asks for. An InputError names the file that cannot be scored."""
-    image = _read_resized(task.path, settings.size)
-    reference = _read_resized(task.reference, settings.size) if task.reference else None
+    image = read_photo(task.path)
+    stored_size = image.shape[1], image.shape[0]
+    with naming(task.path):
+        white_angles = [white_angle(image, *pixel) for pixel in task.white_pixels]
+    image = _resized(image, task.path, settings.size)
+    reference = _resized(read_photo(task.reference), task.reference, settings.size) if task.reference else None
     scores: dict[str, float] = {}
     if task.wants_scores:
         variants = settings.variants
@@ -80,11 +97,10 @@ def score_file(settings: Settings, task: Task) -> ScoredImage:
             for metric in image_metrics(has_reference=reference is not None):
                 scores |= metric.score(image, reference, variants.get(metric.name))
     statistics = realism_statistics(image) if task.wants_statistics else None
-    return ScoredImage(task, image.shape[1], image.shape[0], scores, statistics)
+    return ScoredImage(task, image.shape[1], image.shape[0], scores, statistics, stored_size, white_angles)
 
 
-def _read_resized(path: Path, size: tuple[int, int] | None) -> Image:
-    image = read_photo(path)
+def _resized(image: Image, path: Path, size: tuple[int, int] | None) -> Image:
     if not size:
         return image
     aspect = image.shape[1] / image.shape[0]

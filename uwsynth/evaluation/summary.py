@@ -1,5 +1,6 @@
 """Collect everything that one report says."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,7 +8,7 @@ from pathlib import Path
 
 from uwsynth.evaluation.folders import ScoredFolder
 from uwsynth.evaluation.label_sets import ScoredDetections
-from uwsynth.evaluation.scoring import Settings
+from uwsynth.evaluation.scoring import ScoredImage, Settings
 from uwsynth.metrics.intervals import Estimate
 from uwsynth.metrics.registry import image_metrics
 
@@ -30,6 +31,24 @@ class Evaluation:
     """A detector's scores."""
     warnings: Sequence[str] = ()
     """The warnings that the run gave."""
+    white: Path | None = None
+    """The table of points that should be white, if there was one."""
+    names: Sequence[str] = ()
+    """The name that the user gave each folder. It is empty if there are none."""
+    shown: Sequence[Sequence[str]] = ()
+    """For each folder, the file names of the photos that a figure shows."""
+
+    @property
+    def method_names(self) -> list[str]:
+        """Return each folder's given name, or else the shortest end of its path that tells it from the others."""
+        paths = [Path(os.path.abspath(folder.path)).parts for folder in self.folders]  # noqa: PTH100
+        return list(self.names) or [_distinct_end(path, paths) for path in paths]
+
+    @property
+    def figure_rows(self) -> list[list[ScoredImage]]:
+        """Return, for each photo that a figure shows, its result in every folder."""
+        columns = [[each.images[name] for name in own] for each, own in zip(self.folders, self.shown, strict=True)]
+        return [list(row) for row in zip(*columns, strict=True)]
 
     @property
     def variants(self) -> dict[str, str]:
@@ -64,3 +83,10 @@ class Evaluation:
             else {}
             for index, folder in enumerate(self.folders)
         ]
+
+
+def _distinct_end(parts: tuple[str, ...], paths: list[tuple[str, ...]]) -> str:
+    length = 1
+    while any(other != parts and other[-length:] == parts[-length:] for other in paths):
+        length += 1
+    return Path(*parts[-length:]).as_posix()

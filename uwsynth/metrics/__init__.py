@@ -16,6 +16,7 @@ from uwsynth.metrics.realism import STATISTIC_GROUPS, STATISTIC_NAMES, realism_d
 from uwsynth.metrics.structure import pcqi, ssim
 from uwsynth.metrics.uciqe_variants import uciqe
 from uwsynth.metrics.uiqm_variants import UiqmParts, uiqm, uiqm_parts
+from uwsynth.metrics.white import white_angle
 
 __all__ = [
     "STATISTIC_GROUPS",
@@ -32,6 +33,7 @@ __all__ = [
     "uciqe",
     "uiqm",
     "uiqm_parts",
+    "white_angle",
 ]
 
 

@@ -20,7 +20,7 @@ _PSNR_VARIANTS: dict[str, Callable[[Image], Image]] = {
 }
 
 
-@image_metric("MSE", needs_reference=True, decimals=1, order=10)
+@image_metric("MSE", needs_reference=True, lower_is_better=True, decimals=1, order=10)
 def mse(image: Photo, reference: Photo) -> float:
     """Return the mean squared error between an image and its reference. Lower is better.
 

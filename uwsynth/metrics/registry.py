@@ -24,6 +24,7 @@ class ImageMetric:
     function: Callable[..., Any]
     headings: Mapping[str, str]
     needs_reference: bool
+    lower_is_better: bool
     variants: tuple[str, ...]
     decimals: int
     order: int
@@ -52,6 +53,7 @@ def image_metric(
     heading: str | Mapping[str, str],
     *,
     needs_reference: bool,
+    lower_is_better: bool = False,
     variants: Iterable[str] = (),
     decimals: int = 4,
     order: int = 100,
@@ -65,6 +67,7 @@ def image_metric(
         heading: The score's name in tables, such as "PSNR". A function that returns a tuple of scores gives a mapping
             from the key of each score to its heading, in the same order and with the main score first.
         needs_reference: Whether the function compares the image with a reference.
+        lower_is_better: Whether a comparison table marks the lowest main score as the best, and not the highest.
         variants: The names of the metric's definitions, with the default first. Reports state the one that was used.
             If there are several, the function takes the name as `variant`, and `uwsynth evaluate` can choose it.
         decimals: The number of decimal places in tables. JSON and CSV hold every digit.
@@ -82,8 +85,9 @@ def image_metric(
         for key in headings:
             if other := find_metric(key):
                 raise ValueError(f"{function.__module__}: {other.function.__module__} already has the metric {key}")
-        _METRICS.append(ImageMetric(function, headings, needs_reference, tuple(variants), decimals, order))
-        _METRICS.sort(key=lambda metric: (metric.order, metric.name))
+        metric = ImageMetric(function, headings, needs_reference, lower_is_better, tuple(variants), decimals, order)
+        _METRICS.append(metric)
+        _METRICS.sort(key=lambda each: (each.order, each.name))
         return function
 
     return register

@@ -1,1 +1,1 @@
-"""Present an evaluation as tables, as JSON or CSV, or as an HTML page."""
+"""Present an evaluation as tables, as JSON or CSV, as an HTML page, or as a paper's table and figure."""

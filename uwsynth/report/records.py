@@ -7,6 +7,7 @@ from typing import Any
 
 from uwsynth.evaluation.folders import ScoredFolder
 from uwsynth.evaluation.summary import Evaluation
+from uwsynth.evaluation.white_points import WHITE_KEY
 from uwsynth.metrics.intervals import Estimate
 
 # With the byte-order mark, a spreadsheet reads names as UTF-8.
@@ -24,6 +25,8 @@ def to_json(evaluation: Evaluation) -> str:
         "reference": evaluation.reference and str(evaluation.reference),
         "warnings": evaluation.warnings,
     }
+    if evaluation.white:
+        report["white"] = {"file": str(evaluation.white), "count": len(evaluation.folders[0].column(WHITE_KEY))}
     if evaluation.real:
         report["real"] = _folder_identity(evaluation.real)
     if scored := evaluation.detections:
@@ -90,7 +93,9 @@ def _folder_results(
 
 
 def _image_rows(folder: ScoredFolder) -> list[dict[str, Any]]:
+    """Every row has every key. An image with no white points has None for their angle."""
+    keys = dict.fromkeys(folder.metrics)
     return [
-        {"image": name, "width": image.width, "height": image.height, **image.scores}
+        {"image": name, "width": image.width, "height": image.height, **keys, **image.all_scores}
         for name, image in folder.images.items()
     ]

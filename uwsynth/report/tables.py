@@ -6,10 +6,14 @@ from typing import NamedTuple
 from uwsynth.evaluation.folders import ScoredFolder
 from uwsynth.evaluation.label_sets import ScoredDetections
 from uwsynth.evaluation.summary import Evaluation
+from uwsynth.evaluation.white_points import WHITE_KEY
 from uwsynth.metrics.intervals import Estimate
 from uwsynth.metrics.registry import find_metric
 
 _DEFAULT_DECIMALS = 4
+# These two are for the scores that are no image metric.
+_HEADINGS = {"map": "mAP", WHITE_KEY: "White angle"}
+_DECIMALS = {WHITE_KEY: 1}
 _HASH_DIGITS = 12
 _SIZES_LISTED = 3
 _FOLDERS_ACROSS = 5
@@ -28,13 +32,13 @@ def heading(key: str) -> str:
     """Return the name that readers see for a key, such as "UIConM" for "uiconm"."""
     if metric := find_metric(key):
         return metric.headings[key]
-    return "mAP" if key == "map" else key
+    return _HEADINGS.get(key, key)
 
 
 def number_text(key: str, value: float) -> str:
     """Format a score with the number of decimal places that its metric asks for."""
     metric = find_metric(key)
-    return f"{value:z.{metric.decimals if metric else _DEFAULT_DECIMALS}f}"
+    return f"{value:z.{metric.decimals if metric else _DECIMALS.get(key, _DEFAULT_DECIMALS)}f}"
 
 
 def build_tables(evaluation: Evaluation) -> list[Table]:
@@ -60,6 +64,9 @@ def state_terms(evaluation: Evaluation) -> list[str]:
     lines = ["variants: " + ", ".join(f"{heading(name)} {variant}" for name, variant in evaluation.variants.items())]
     if evaluation.reference:
         lines.append(f"reference: {evaluation.reference}")
+    if evaluation.white:
+        count = len(evaluation.folders[0].column(WHITE_KEY))
+        lines.append(f"white angle: degrees from grey at the {count:,} points of {evaluation.white}")
     resized = f"resized to {evaluation.resized_to}" if evaluation.resized_to else "not resized"
     for folder in filter(None, (*evaluation.folders, evaluation.real)):
         sizes = folder.sizes
