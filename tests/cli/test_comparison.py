@@ -92,7 +92,7 @@ def test_the_real_boards(command, real_data):
     printed = command(
         "evaluate", real_data / "charts", "--white", real_data / "charts/white.csv", "--size", 64, "--json"
     )
-    assert json.loads(printed[1])["mean"]["white_deg"] == pytest.approx(32, abs=1.5)
+    assert json.loads(printed[1])["mean"]["white_deg"] == pytest.approx(29.67, abs=0.05)
 
 
 def test_markdown_marks_the_best_of_each_column(command):
