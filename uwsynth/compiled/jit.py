@@ -8,14 +8,12 @@ import zlib
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.extending import register_jitable
 
 from uwsynth.compiled.numba_internals import HELPER_OPTIONS, INLINED_OPTIONS, compile_cached
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(r"(?:from|import) (uwsynth[\w.]*)(?: import (\([^)]*\)|.*))?")
@@ -57,7 +55,7 @@ def _source_digest(module: str) -> int:
     return zlib.crc32(b"".join(_read_module(name)[0].to_bytes(4) for name in sorted(reached_modules(module))))
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls, and cache the result on disk.
 
     It runs on one thread and releases the GIL, so it is safe under threads and forks.
@@ -65,17 +63,17 @@ def kernel(function: Function) -> Function:
     return cast(Function, compile_cached(function, f"{_source_digest(function.__module__):08x}"))
 
 
-def helper(function: Function) -> Function:
+def helper[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that only compiled code calls."""
     return cast(Function, numba.njit(function, **HELPER_OPTIONS))
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a helper into each of its callers, so that its vectors stay in registers."""
     return cast(Function, numba.njit(function, **INLINED_OPTIONS))
 
 
-def allow_in_kernels(function: Function) -> Function:
+def allow_in_kernels[Function: Callable[..., Any]](function: Function) -> Function:
     """Let compiled code call a plain function, which Python can still call with arrays or tensors."""
     register_jitable(**INLINED_OPTIONS)(function)
     return function

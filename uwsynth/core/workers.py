@@ -10,13 +10,11 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Executor, Future, wait
 from contextlib import contextmanager
 from itertools import islice
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from uwsynth.core.extras import needing
 from uwsynth.errors import SettingError, UwsynthError
 
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
 # Without these, glibc returns each frame's memory to the system, and the next frame pays for new page faults.
 _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
@@ -48,7 +46,9 @@ def worker_count(asked: int | None, seconds_of_work: float) -> int:
     return int(min(loky.cpu_count(), 2 * seconds_of_work))
 
 
-def run_tasks(function: Callable[[Task], Result], tasks: Iterable[Task], workers: int) -> Generator[Result]:
+def run_tasks[Task, Result](
+    function: Callable[[Task], Result], tasks: Iterable[Task], workers: int
+) -> Generator[Result]:
     """Call a function on each task, in a pool of processes.
 
     Args:
@@ -66,7 +66,7 @@ def run_tasks(function: Callable[[Task], Result], tasks: Iterable[Task], workers
         yield from run_on(executor, function, tasks, 3 * workers)
 
 
-def run_on(
+def run_on[Task, Result](
     executor: Executor, function: Callable[[Task], Result], tasks: Iterable[Task], at_once: int
 ) -> Generator[Result]:
     """Call a function on each task, in an executor that exists already.

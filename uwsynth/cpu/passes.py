@@ -54,7 +54,7 @@ def metering_pass(submerged: SubmergedScene, linear: bool, blurs: Blurs) -> tupl
         frame, effects, cell_sides = halved, halved_effects, cell_sides // 2
     height, width = len(frame.rgb), frame.width
     hazy, totals = zeros(HAZE_PLANES * padded(width)), zeros(3, width)
-    sums = zero_rows(3, width + cell_sides.max())
+    sums = zero_rows(3, width + int(cell_sides.max()))
     _metering_pass(frame, table, linear, effects, cell_sides, hazy, sums, totals, cells)
     return totals[:, :width].sum(1, np.float64) / (height * width), cells
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from math import ceil
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from uwsynth.core.arrays import Image
 from uwsynth.core.randomness import uniform
@@ -10,7 +10,6 @@ from uwsynth.core.scene import Border, Scene
 from uwsynth.prepare.border import inside
 from uwsynth.prepare.framing import FilledScene, resize_photo
 
-Frame = TypeVar("Frame", bound=Sequence[Any])
 _SMALLEST_FRACTION = 0.6
 _WIDEST_ASPECT = 16 / 9
 _CACHE_BYTES = 512 << 20
@@ -61,7 +60,7 @@ def size_for_windows(shape: Sequence[int], crop: int) -> tuple[int, int]:
     return ceil(shape[1] * scale), ceil(shape[0] * scale)
 
 
-class FrameCache(Generic[Frame]):
+class FrameCache[Frame: Sequence[Any]]:
     """A cache of the first 512 MiB of frames, each a tuple of arrays. Under shuffling, evicting would gain nothing."""
 
     def __init__(self) -> None:

@@ -3,8 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
-from itertools import islice
-from typing import TypeVar
+from itertools import batched
 
 import numpy as np
 
@@ -16,7 +15,6 @@ from uwsynth.io.labels.predictions import MIN_SCORE, select_objects
 from uwsynth.prepare.framing import resize_photo
 
 BATCH = 8
-Item = TypeVar("Item")
 
 
 class Detector(ABC):
@@ -56,7 +54,7 @@ class Detector(ABC):
         check_score("min_score", min_score)
         if batch < 1:
             raise SettingError(f"`batch` is {batch}; it must be 1 or more")
-        for shrunk in batches(map(self._shrunk, photos), batch):
+        for shrunk in batched(map(self._shrunk, photos), batch):
             squares, sizes = zip(*shrunk, strict=True)
             for corners, scores, size in zip(*self.predict(np.stack(squares)), sizes, strict=True):
                 yield select_objects(corners, scores, self.classes, size, min_score)
@@ -89,10 +87,3 @@ def check_score(parameter: str, score: float) -> None:
     """Raise a SettingError that names the parameter, unless the score is from 0 to 1."""
     if not 0 <= score <= 1:
         raise SettingError(f"`{parameter}` is {score:g}; a score is from 0 to 1")
-
-
-def batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
-    """Yield the items in lists of `size`. The last list may be shorter."""
-    remaining = iter(items)
-    while batch := list(islice(remaining, size)):
-        yield batch

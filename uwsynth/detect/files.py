@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import closing
+from itertools import batched
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from uwsynth import __version__
 from uwsynth.core.arrays import Image
 from uwsynth.core.error_context import naming
 from uwsynth.core.workers import run_on
-from uwsynth.detect.detector import BATCH, Detector, batches, check_score
+from uwsynth.detect.detector import BATCH, Detector, check_score
 from uwsynth.detect.drawing import DRAW_SCORE, draw_objects
 from uwsynth.detect.output_folder import OutputFolder, open_output
 from uwsynth.detect.planning import Plan, frame_file, plan_detection
@@ -130,7 +131,7 @@ class _Run:
         """Share the photos among the threads. Each thread decodes a batch, runs the network and writes the results."""
         size = max(min(BATCH, math.ceil(len(jobs) / THREADS)), 1)
         done = 0
-        with closing(run_on(pool, self._do_batch, batches(jobs, size), 2 * THREADS)) as counts:
+        with closing(run_on(pool, self._do_batch, batched(jobs, size), 2 * THREADS)) as counts:
             for count in counts:
                 done += count
                 progress(done, len(jobs))
@@ -158,7 +159,7 @@ class _Run:
         drawing = self._plan.drawing_of(job, target)
         return None if self._draw_score is None or drawing in self._folder.kept else drawing
 
-    def _do_batch(self, jobs: list[Job]) -> int:
+    def _do_batch(self, jobs: tuple[Job, ...]) -> int:
         """Make the results of some photos, and return their number."""
         waiting: deque[_Page] = deque()
 
@@ -207,14 +208,14 @@ class _Run:
         if footage.streams > 1:
             self.report.notes.append(f"{video}: only the first of its {footage.streams} video streams is searched")
 
-        def do_batch(numbered: list[tuple[int, Any]]) -> int:
+        def do_batch(numbered: tuple[tuple[int, Any], ...]) -> int:
             found = self._detector.detect_all((footage.photo_of(frame) for _, frame in numbered), self._min_score)
             for (number, _), objects in zip(numbered, found, strict=True):
                 (folder / frame_file(video, number)).write_bytes(yolo_text(objects, self._detector.classes))
             return len(numbered)
 
         folder.mkdir()
-        with closing(run_on(pool, do_batch, batches(enumerate(footage, 1), BATCH), THREADS + 1)) as counts:
+        with closing(run_on(pool, do_batch, batched(enumerate(footage, 1), BATCH), THREADS + 1)) as counts:
             for count in counts:
                 done += count
                 progress(done, max(footage.stated_frames, done))

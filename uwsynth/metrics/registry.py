@@ -7,14 +7,12 @@ process has the same list, and a new metric needs no edit elsewhere.
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from uwsynth.core.arrays import Image
 from uwsynth.errors import InputError
 
 __all__ = ["image_metric"]
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True)
@@ -49,7 +47,7 @@ class ImageMetric:
 _METRICS: list[ImageMetric] = []
 
 
-def image_metric(
+def image_metric[Function: Callable[..., Any]](
     heading: str | Mapping[str, str],
     *,
     needs_reference: bool,

@@ -65,7 +65,7 @@ class _Clip(torch.autograd.Function):
 
 def clipped(images: Tensor) -> Tensor:
     """Clip values to 0 to 1. Gradients that lead back into that range pass, so that a clipped channel can return."""
-    inside: Tensor = _Clip.apply(images)  # type: ignore[no-untyped-call]
+    inside: Tensor = _Clip.apply(images)
     return inside
 
 

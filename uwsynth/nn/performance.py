@@ -8,17 +8,14 @@ from contextlib import contextmanager
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import torch
 
 from uwsynth.nn.torch_private import cpu_has_bfloat16
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-Module = TypeVar("Module", bound=torch.nn.Module)
 
-
-def channels_last(module: Module, device: torch.device) -> Module:
+def channels_last[Module: torch.nn.Module](module: Module, device: torch.device) -> Module:
     """Move a module to a device in the channels-last layout, where convolutions are faster on CPUs and GPUs.
 
     If any submodule has a true `keeps_layout`, the module is only moved.
@@ -43,7 +40,7 @@ def compiles_well(device: torch.device) -> bool:
 
 
 @cache
-def compiled(function: Function) -> Function:
+def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     """Return `torch.compile(function)`, which is made once for each function."""
     return cast(Function, torch.compile(function))
 

@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 import loky
 import PIL.Image
@@ -22,8 +21,6 @@ from uwsynth.sources.reader import Reader
 from uwsynth.sources.records import files_checksum
 from uwsynth.sources.source import Source
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 _MAX_THREADS = 16
 
 
@@ -151,7 +148,7 @@ def scene_path(key: str, photo: str, frame: int) -> str:
     return f"{photo}#{frame}" if is_frame else photo
 
 
-def in_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def in_threads[Item, Result](function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """Map a function that reads or decodes files over the items, on all cores."""
     threads = min(loky.cpu_count(), _MAX_THREADS)
     chunk_size = min(len(items) // threads + 1, 64)

@@ -127,7 +127,7 @@ def _shrink_depth(depth_m: Floats) -> tuple[Floats, Array]:
 def _edge_directions(image: Array) -> Array:
     """Return the spectrum of each pixel's edge direction, as a doubled angle so that an edge's sign does not count."""
     down, across = np.gradient(np.atleast_3d(image).astype(np.float64), axis=(0, 1))
-    edges = ((across + 1j * down) ** 2).sum(2)[_INSIDE]
+    edges = (np.asarray(across + 1j * down) ** 2).sum(2)[_INSIDE]
     return np.fft.fft2(edges / (abs(edges) + 1e-12) ** 0.75)
 
 

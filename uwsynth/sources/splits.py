@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Self
 
 from uwsynth.core.randomness import stable_hash
 from uwsynth.errors import InputError, SettingError
@@ -27,7 +27,6 @@ _FOLDER_WORDS = {TEST: "test|testing", VAL: "val|valid|validation"}
 _BESIDE_TRAIN = {TEST: "|hold[-_ ]?out|held[-_ ]?out", VAL: "|eval|evaluation|dev"}
 _WORD = r"(?<![a-z])({})(set|data|dataset|split|images?|imgs?)?(?![a-z])"
 _CAMEL_CASE_JOIN = re.compile("(?<=[a-z])(?=[A-Z])")
-Item = TypeVar("Item", bound=DatasetItem)
 
 
 class MissingSplitError(InputError):
@@ -80,7 +79,7 @@ def splits_without_copies(items: Sequence[DatasetItem], needed: Sequence[str]) -
 
 
 @dataclass(frozen=True)
-class Part(Generic[Item]):
+class Part[Item: DatasetItem]:
     """Some of the items of a dataset, usually one split."""
 
     root: Path
@@ -119,7 +118,7 @@ class Part(Generic[Item]):
         return f"{stable_hash(*in_threads(lambda item: item.checksum(), self.items)):016x}"
 
 
-def take_part(root: Path, items: Sequence[Item], split: str) -> Part[Item]:
+def take_part[Item: DatasetItem](root: Path, items: Sequence[Item], split: str) -> Part[Item]:
     """Take one split of a dataset.
 
     Args:

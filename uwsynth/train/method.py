@@ -5,10 +5,10 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from uwsynth.core.extras import needing
-from uwsynth.train.settings import AnySettings, Option
+from uwsynth.train.settings import Option, Settings
 
 if TYPE_CHECKING:
     import torch
@@ -24,7 +24,7 @@ Losses = dict[str, "torch.Tensor"]
 """Scalar losses by name. They are weighted already: the loop logs each one, and minimises their sum."""
 
 
-class Method(ABC, Generic[AnySettings]):
+class Method[AnySettings: Settings](ABC):
     """A way of training: its data, its networks and its losses.
 
     A subclass in `uwsynth/train/methods/` that sets `name` becomes a command, which the first line of its docstring
@@ -133,7 +133,7 @@ class Method(ABC, Generic[AnySettings]):
             The constructor's arguments: the datasets, and the options that were not used to open them.
         """
 
-    def check_resumable(self, model: Path) -> None:
+    def check_resumable(self, model: Path) -> None:  # noqa: B027  (Most methods have nothing to check.)
         """Raise an error if this method may not go on with a run, although its settings and data are the same.
 
         Args:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from uwsynth.train.method import Batch, Method
-from uwsynth.train.settings import AnySettings, Option, choose_preset
+from uwsynth.train.settings import Option, Settings, choose_preset
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from uwsynth.data.inputs import Inputs
 
 
-class PairedMethod(Method[AnySettings]):
+class PairedMethod[AnySettings: Settings](Method[AnySettings]):
     """A method that trains an enhancer on pairs, and keeps the one with the best PSNR.
 
     A subclass sets `name` and `presets`, and defines `make_networks` and `losses`. Its batches hold the pictures

@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from math import ceil
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,12 +11,13 @@ from numpy.typing import NDArray
 from uwsynth.core.randomness import uniform
 from uwsynth.errors import InputError, SkippedInputWarning
 
-Item = TypeVar("Item")
 MAX_VALIDATED = 200
 _MAX_ATTEMPTS = 20
 
 
-def read_samples(read: Callable[[int, int], Item], count: int, seed: object, numbers: Sequence[int]) -> list[Item]:
+def read_samples[Item](
+    read: Callable[[int, int], Item], count: int, seed: object, numbers: Sequence[int]
+) -> list[Item]:
     """Read samples from a dataset that is shuffled anew in each epoch.
 
     A bad file is named in a warning, and the next item takes its place.
@@ -51,7 +51,7 @@ def _shuffled_indices(count: int, seed: object, epoch: int) -> NDArray[np.intp]:
     return uniform(count, seed, epoch, "order").argsort()
 
 
-def validated(read: Callable[[int], Item], count: int) -> Iterator[Item]:
+def validated[Item](read: Callable[[int], Item], count: int) -> Iterator[Item]:
     """Yield the items that validation scores: up to `MAX_VALIDATED`, evenly spread over the `count` indices.
 
     A bad file is named in a warning and left out. If all are bad, this raises `InputError`.

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from uwsynth.errors import SettingError, unknown
 
@@ -84,10 +84,9 @@ class Option(NamedTuple):
     """Whether the method cannot do without it."""
 
 
-AnySettings = TypeVar("AnySettings", bound=Settings)
-
-
-def choose_preset(presets: Mapping[str, AnySettings], name: str, changes: Mapping[str, Any]) -> AnySettings:
+def choose_preset[AnySettings: Settings](
+    presets: Mapping[str, AnySettings], name: str, changes: Mapping[str, Any]
+) -> AnySettings:
     """Return the preset of this name with some fields replaced. A change to None keeps the preset's value."""
     if name not in presets:
         raise unknown("preset", name, presets)

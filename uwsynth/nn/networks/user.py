@@ -169,7 +169,7 @@ class UserNetwork(PixelNetwork, architecture="user"):
         """Tell whether the module works in the faster layout, in which `Tensor.view` often fails."""
         side = max(self._padded_side(32), 32) if self.multiple else self.working_px
         try:
-            copy: nn.Module = deepcopy(self.module).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+            copy: nn.Module = deepcopy(self.module).to(memory_format=torch.channels_last)
             copy(torch.rand(2, side, side, 3).movedim(3, 1))
         except Exception:
             return False

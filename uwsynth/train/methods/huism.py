@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from uwsynth.errors import InputError
 from uwsynth.train.method import Batch, Losses, Method
@@ -54,10 +54,9 @@ PRESETS = {
         critic_width=64,
     ),
 }
-AnyHuismSettings = TypeVar("AnyHuismSettings", bound=HuismSettings)
 
 
-class SynthesisMethod(Method[AnyHuismSettings]):
+class SynthesisMethod[AnyHuismSettings: HuismSettings](Method[AnyHuismSettings]):
     """What `LearnedWater` and `Hegan` share: scenes, real photos, HUISM and the discriminator of its water.
 
     Args:
