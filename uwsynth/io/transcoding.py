@@ -12,19 +12,14 @@ from uwsynth.core.arrays import Image
 from uwsynth.core.pixels.size import check_size
 from uwsynth.errors import InputError
 from uwsynth.io.tracks import carry_tracks, copy_description, is_footage
-from uwsynth.io.video import BT601_NTSC, BT601_PAL, BT709, UNSPECIFIED, decoded, open_video, to_rgb, usual_matrix
+from uwsynth.io.video import decoded, open_video, to_rgb
+from uwsynth.io.video_encoding import H264, VP9, describe_pictures, frame_for, refuse_hdr
 
 Change = Callable[[Image], Image]
 
-_H264 = "libx264", {"crf": "17", "preset": "veryfast"}
-_VP9 = "libvpx-vp9", {"crf": "20", "b": "0", "deadline": "realtime", "cpu-used": "6", "row-mt": "1"}
 _FRAMES_IN_FLIGHT, _FRAMES_OUT_OF_ORDER = 4, 8
-# FFmpeg's numbers for the PQ and HLG curves, and for the field orders that show the top or the bottom first.
-_HDR_CURVES, _FIRST_FIELD = (16, 18), {2: "tff", 3: "bff", 4: "tff", 5: "bff"}
-# The matrices that can be written, from their numbers to PyAV's names.
-_MATRICES = {BT709: "ITU709", 4: "FCC", BT601_PAL: "ITU601", BT601_NTSC: "ITU601", 7: "SMPTE240M", 9: "BT2020"}
-_SD_PRIMARIES = {576: BT601_PAL, 480: BT601_NTSC, 486: BT601_NTSC}
-_LIMITED_RANGE, _FULL_RANGE = 1, 2
+# FFmpeg's numbers for the field orders that show the top or the bottom first.
+_FIRST_FIELD = {2: "tff", 3: "bff", 4: "tff", 5: "bff"}
 _MATROSKA_START, _MATROSKA_SEGMENT = b"\x1a\x45\xdf\xa3", b"\x18\x53\x80\x67"
 # PyAV cannot give these to an encoder.
 _LOST_SIDE_DATA = {"A53_CC": "closed captions", "SPHERICAL": "360-degree projection", "STEREO3D": "stereo layout"}
@@ -128,8 +123,8 @@ def first_frames(path: Path) -> dict[int, Any]:
                     break
         if not firsts:
             raise InputError("the video has no frames")
-        if any(first.color_trc in _HDR_CURVES for first in firsts.values()):
-            raise InputError("this is HDR video, and the networks take standard range; convert it first")
+        for first in firsts.values():
+            refuse_hdr(first)
     return dict(sorted(firsts.items()))
 
 
@@ -140,26 +135,21 @@ class _VideoTrack:
         old.codec_context.thread_type = "AUTO"
         self._out, self.change, self.clock = out, change, _FrameClock(old, old.container.format.name == "avi")
         self.new = _add_encoded_stream(out, old, first)
-        _tag_colours(self.new.codec_context, first)
 
     def write(self, original: Any, changed: Future[Image]) -> None:
         """Wait for the changed picture, and encode it with the timing of the original frame."""
-        codec = self.new.codec_context
-        frame = type(original).from_ndarray(changed.result(), "rgb24")
-        colours = {"dst_colorspace": _MATRICES[codec.colorspace], "dst_color_range": codec.color_range}
-        frame = frame.reformat(codec.width, codec.height, codec.pix_fmt, **colours)
+        frame = frame_for(self.new.codec_context, changed.result())
         frame.pts, frame.time_base, frame.duration = original.pts, original.time_base, original.duration
         self._out.mux(self.new.encode(frame))
 
 
 def _add_encoded_stream(out: Any, old: Any, first: Any) -> Any:
     check_size(first.width, first.height)
-    name, options = codec = _VP9 if out.format.name == "webm" else _H264
-    if codec is _H264 and first.height % 4 == 0 and (field := _FIRST_FIELD.get(old.codec_context.field_order)):
+    name, options = codec = VP9 if out.format.name == "webm" else H264
+    if codec is H264 and first.height % 4 == 0 and (field := _FIRST_FIELD.get(old.codec_context.field_order)):
         options = options | {"x264-params": f"{field}=1"}
     new = out.add_stream(name, old.average_rate or old.guessed_rate, options, width=first.width, height=first.height)
-    # 4:2:0 chroma subsampling needs an even width and height.
-    new.codec_context.pix_fmt = "yuv444p" if first.width % 2 or first.height % 2 else "yuv420p"
+    describe_pictures(new.codec_context, first)
     new.time_base = new.codec_context.time_base = old.time_base
     new.codec_context.thread_type = "AUTO"
     if old.sample_aspect_ratio:
@@ -168,16 +158,6 @@ def _add_encoded_stream(out: Any, old: Any, first: Any) -> Any:
         new.set_display_matrix(struct.unpack("9i", bytes(matrix)))
     copy_description(old, new)
     return new
-
-
-def _tag_colours(codec: Any, first: Any) -> None:
-    """Keep what the input states. Where it states nothing, state what players assume for it."""
-    is_stated = first.colorspace in _MATRICES and not first.format.is_rgb
-    codec.colorspace = first.colorspace if is_stated else usual_matrix(first.width, first.height)
-    codec.color_range = _FULL_RANGE if is_stated and first.color_range == _FULL_RANGE else _LIMITED_RANGE
-    usual_primaries = BT709 if codec.colorspace == BT709 else _SD_PRIMARIES.get(first.height, BT709)
-    codec.color_primaries = usual_primaries if first.color_primaries in (0, UNSPECIFIED) else first.color_primaries
-    codec.color_trc = BT709 if first.color_trc in (0, UNSPECIFIED) else first.color_trc
 
 
 class _FrameClock:
