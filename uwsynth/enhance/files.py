@@ -11,9 +11,9 @@ from uwsynth import __version__
 from uwsynth.core.error_context import naming
 from uwsynth.core.workers import run_on
 from uwsynth.enhance.enhancer import Enhancer
+from uwsynth.enhance.frames import FrameEnhancer
 from uwsynth.enhance.planning import PHOTO_FORMATS, plan_jobs
 from uwsynth.enhance.records import Record, earlier_record, seal_video, sealed_photo
-from uwsynth.enhance.steadying import Steadier
 from uwsynth.io.exif import metadata_for_copy, with_metadata
 from uwsynth.io.files import ENHANCED_SIGNATURE, read_bytes
 from uwsynth.io.images import encode_image
@@ -38,7 +38,7 @@ class Enhanced(NamedTuple):
     skipped: list[Path]
     """The results that an earlier call had made from the same input with the same model."""
     replaced: list[Path]
-    """Those of `written` that took the place of an unedited result of another model or release."""
+    """Those of `written` that took the place of an unedited result of another model, strength or release."""
     notes: list[str]
     """A sentence for each input with a track or with metadata that its result cannot hold."""
 
@@ -55,7 +55,7 @@ def enhance_files(
     A file is replaced only if it is an unedited result of the same input. docs/enhancing.md says what results keep.
 
     Args:
-        enhancer: The enhancer that `load_enhancer` returned.
+        enhancer: What `load_enhancer` or `load_baseline` returned.
         source: A photo, a video, a folder that is searched for both, a pattern such as "dive*/*.jpg", or a list of
             these.
         out: The folder for the results, or the result's name if `source` is one file. The results keep the paths
@@ -147,7 +147,7 @@ class _Run:
             job.source,
             file,
             CONTAINERS[result.target.suffix.lower()],
-            lambda: partial(self._enhancer.enhance_array, steadier=Steadier()),
+            partial(FrameEnhancer, self._enhancer),
             ENHANCED_SIGNATURE.decode(),
             self._progress,
         )
