@@ -4,7 +4,7 @@ import sys
 import cv2
 import numpy as np
 import pytest
-from helpers import EXAMPLES, load, texture
+from helpers import EXAMPLES, contents, load, save, texture
 
 from uwsynth.enhance import load_baseline
 from uwsynth.enhance.baselines import BASELINES
@@ -96,3 +96,24 @@ def test_no_baseline_needs_pytorch():
         "sys.exit('torch' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_the_command_gives_each_method_a_folder_and_resumes(command, tmp_path):
+    photos, out = save(tmp_path / "photos/a.png", MURKY).parent, tmp_path / "photos/out"
+    assert command("enhance", photos, "-o", out, "--method", "CLAHE,gray-world")[0] == 0
+    status, printed, _ = command("enhance", photos, "-o", out, "--method", "all")
+    assert (status, printed.count("skipped"), set(contents(out))) == (0, 2, {f"{name}/a.png" for name in BASELINES})
+    for name in BASELINES:
+        assert np.array_equal(load(out / name / "a.png"), load_baseline(name)(MURKY))
+    assert command("enhance", photos, "-o", out, "--method", "clahe", "--model", "run")[0] == 1
+
+
+@pytest.mark.parametrize("choice", [("--method", "auto-levels"), ()])
+def test_another_strength_replaces_the_result(command, tmp_path, choice):
+    photo, out, results = save(tmp_path / "a.png", MURKY), tmp_path / "out.png", []
+    for strength in (0, 0.2, 0.4):
+        assert command("enhance", photo, "-o", out, "--strength", strength, *choice)[0] == 0
+        results.append(load(out))
+    assert (distance(results[0], MURKY), distance(results[2], MURKY) > 3) == (0, True)
+    assert distance(results[1], cv2.addWeighted(results[0], 0.5, results[2], 0.5, 0)) < 1
+    assert "--strength" in command("enhance", photo, "-o", out, "--strength", 50, *choice)[2]

@@ -13,6 +13,7 @@ from uwsynth.enhance.baselines.fusion import fusion
 from uwsynth.enhance.baselines.histograms import auto_levels, clahe, grey_world
 from uwsynth.enhance.enhancer import Enhancer
 from uwsynth.enhance.steadying import fit_planes
+from uwsynth.enhance.strength import Blend
 from uwsynth.errors import InputError, unknown
 
 if TYPE_CHECKING:
@@ -29,20 +30,21 @@ BASELINES: dict[str, Callable[[Image], Image]] = {
 _FAST_PX = 256
 
 
-def load_baseline(method: str, fast: bool = False) -> Enhancer:
+def load_baseline(method: str, fast: bool = False, *, strength: float | None = None) -> Enhancer:
     """Return a classical method as an enhancer, for photos, files and video. It needs no PyTorch.
 
     Args:
         method: "auto-levels", "grey-world", "clahe", "udcp" (the underwater dark channel prior) or "fusion" (Ancuti's).
         fast: Whether to run the method on a small copy, and apply its change as a smooth colour transform. That
             suits video, but it is not the published method.
+        strength: From 0, which leaves a picture untouched, to 1, which is the method's own result and the default.
 
     Returns:
         An enhancer to call. It turns a (height, width, 3) sRGB array into uint8 of that shape. A
         (batch, 3, height, width) tensor is enhanced in 8 bits, and gets no gradients.
 
     Raises:
-        SettingError: There is no such method.
+        SettingError: There is no such method, or `strength` is not from 0 to 1.
 
     Example:
         >>> import numpy as np
@@ -51,7 +53,7 @@ def load_baseline(method: str, fast: bool = False) -> Enhancer:
         >>> load_baseline("grey-world")(photo)[0, 0].tolist()
         [100, 100, 100]
     """
-    return Baseline(baseline_name(method), fast)
+    return Baseline(baseline_name(method), fast, strength)
 
 
 def baseline_name(method: str) -> str:
@@ -63,10 +65,10 @@ def baseline_name(method: str) -> str:
 
 
 class Baseline(Enhancer):
-    """An `Enhancer` that runs the method of `BASELINES` with this name, as a colour transform if `fast`."""
+    """An `Enhancer` that runs the method of `BASELINES` with this name. `load_baseline` describes the rest."""
 
-    def __init__(self, name: str, fast: bool = False) -> None:
-        self._name, self.generates_pixels = name, not fast
+    def __init__(self, name: str, fast: bool, strength: float | None) -> None:
+        self._name, self.generates_pixels, self.blend = name, not fast, Blend.at(strength)
 
     def generate_bytes(self, rgb: Image) -> Image:
         """Run the method on the whole picture."""
@@ -89,4 +91,4 @@ class Baseline(Enhancer):
 
     def fingerprint(self) -> str:
         """Return a hash of the method's name and of how it is served."""
-        return hashlib.sha256(f"{self._name} {self.generates_pixels}".encode()).hexdigest()
+        return hashlib.sha256(f"{self._name} {self.generates_pixels} {self.blend}".encode()).hexdigest()
