@@ -51,6 +51,7 @@ def test_white_points_are_averaged_by_point_and_before_resizing(command):
     [
         "Boards\n\nImage;X (px);Y (px);note\n0.JPG;10,5;20;\n;;;\n0;50;20,0;left\nC:\\dive\\1.png;10;20;\n",
         "y\tx\tfile\r\n20\t10\t./1.png\r\n20\t10\t0.png\r\n20\t50.7\t0.png\r\n20\t10\t0.png\r\n",
+        "file,x,y\n0.png,1.0e+01,2.0e+01\n0.png,5E1,20\n1.png,10,20\n",
     ],
 )
 def test_tables_as_people_save_them(command, text):

@@ -18,7 +18,7 @@ _COLUMNS = {
     "x": ("x", "xpx", "column", "col"),
     "y": ("y", "ypx", "row"),
 }
-_NUMBER = re.compile(r"\+?\d{1,9}([.,]\d*)?")
+_NUMBER = re.compile(r"\+?\d{1,9}([.,]\d*)?([eE][+-]?0?\d)?")
 # A spreadsheet may write 1073 as 1,073 or 1.073.
 _GROUPED_OR_FRACTION = re.compile(r"\+?(1\d|[1-9])[.,]\d{3}")
 
