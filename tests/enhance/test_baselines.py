@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from helpers import EXAMPLES, contents, load, save, texture
 
-from uwsynth.enhance import load_baseline
+from uwsynth.enhance import FrameEnhancer, load_baseline
 from uwsynth.enhance.baselines import BASELINES
-from uwsynth.errors import SettingError
+from uwsynth.errors import InputError, SettingError
 
 SCENE = cv2.resize(load(EXAMPLES / "rgb" / "motorcycle.jpg"), (320, 240), interpolation=cv2.INTER_AREA)
 MURKY = np.rint(SCENE * [0.15, 0.4, 0.35] + [10, 90, 80]).astype(np.uint8)
@@ -68,9 +68,25 @@ def test_the_noise_of_a_dark_frame_stays_dark(method):
 
 
 @every_method
-def test_black_bars_are_left_out(method):
-    result = load_baseline(method)(np.pad(MURKY, ((30, 30), (0, 0), (0, 0))))
-    assert np.array_equal(result, np.pad(load_baseline(method)(MURKY), ((30, 30), (0, 0), (0, 0))))
+def test_black_bars_are_part_of_a_photo_and_are_left_out_of_video(method):
+    enhancer, bars = load_baseline(method), ((30, 30), (0, 0), (0, 0))
+    framed = np.pad(MURKY, bars)
+    assert np.array_equal(enhancer(framed), BASELINES[method](framed))
+    assert np.array_equal(FrameEnhancer(enhancer)(framed), np.pad(enhancer(MURKY), bars))
+
+
+def test_a_tensor_gets_the_result_of_its_array():
+    images = pytest.importorskip("uwsynth.nn.images")
+    enhancer, framed = load_baseline("auto-levels"), np.pad(MURKY, ((30, 30), (0, 0), (0, 0)))
+    assert np.array_equal(images.to_images(enhancer(images.from_images(framed[None])))[0], enhancer(framed))
+    with pytest.raises(InputError, match="a batch is"):
+        enhancer(images.from_images(framed))
+
+
+def test_fusion_on_a_small_copy_agrees_with_fusion_on_the_whole_picture(monkeypatch):
+    whole = BASELINES["fusion"](MURKY)
+    monkeypatch.setitem(BASELINES["fusion"].__globals__, "_WORKING_PX", 160)
+    assert 0 < distance(BASELINES["fusion"](MURKY), whole) < 0.5
 
 
 @every_method

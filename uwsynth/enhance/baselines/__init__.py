@@ -8,11 +8,12 @@ import cv2
 import numpy as np
 
 from uwsynth.core.arrays import Floats, Image
+from uwsynth.core.pixels.conversion import Photo, as_rgb
 from uwsynth.enhance.baselines.dark_channel import underwater_dark_channel
 from uwsynth.enhance.baselines.fusion import fusion
 from uwsynth.enhance.baselines.histograms import auto_levels, clahe, grey_world
 from uwsynth.enhance.enhancer import Enhancer
-from uwsynth.enhance.steadying import fit_planes
+from uwsynth.enhance.steadying import Steadier, fit_planes
 from uwsynth.enhance.strength import Blend
 from uwsynth.errors import InputError, unknown
 
@@ -69,6 +70,17 @@ class Baseline(Enhancer):
 
     def __init__(self, name: str, fast: bool, strength: float | None) -> None:
         self._name, self.generates_pixels, self.blend = name, not fast, Blend.at(strength)
+
+    def enhance_array(self, image: Photo, steadier: Steadier | None = None) -> Image:
+        """Enhance one picture. A photo keeps its bars in view, so that it scores as in anyone else's comparison."""
+        return super().enhance_array(image, steadier) if steadier else self._enhance_bytes(None, as_rgb(image))
+
+    def enhance_batch(self, images: "Tensor") -> "Tensor":
+        """Enhance each of the (batch, 3, height, width) pictures from 0 to 1 as `enhance_array` does a photo."""
+        if images.ndim != 4 or images.shape[1] != 3 or not images.is_floating_point():
+            return super().enhance_batch(images)  # It says what is wrong.
+        self._check_range(images)
+        return self.run_on_floats(images)
 
     def generate_bytes(self, rgb: Image) -> Image:
         """Run the method on the whole picture."""

@@ -15,6 +15,8 @@ from uwsynth.enhance.baselines.shrinking import shrunk
 _GAMMA, _UNSHARP_SIGMA = 1.2, 1 / 4
 _BLURRED_AT_PX, _SAMPLED_PX = 64, 256
 _WEIGHT_FLOOR = 0.1
+# The weights and the pyramid take most of the time, and are worked out on a copy with at most this longer side.
+_WORKING_PX = 960
 _COARSEST_PX = 16
 
 
@@ -23,15 +25,21 @@ def fusion(rgb: Image) -> Image:
     balanced = grey_world(_compensated(rgb))
     corrected = apply_curves(balanced, np.tile(255 * np.linspace(0, 1, 256) ** _GAMMA, (3, 1)))
     sharpened = _sharpened(balanced)
-    share = _weight(sharpened)
-    share /= share + _weight(corrected)
+    first, second = shrunk(corrected, _WORKING_PX), shrunk(sharpened, _WORKING_PX)
+    share = _weight(second)
+    share /= share + _weight(first)
     shares = _gaussian_pyramid(share)
     # The two shares add up to 1, so one pyramid of the inputs' difference does the work of two.
-    fused = []
-    for first, second in zip(cv2.split(corrected), cv2.split(sharpened), strict=True):
-        change = _weighted_by_level(cv2.subtract(second, first, dtype=cv2.CV_32F), shares)
-        fused.append(cv2.add(first, change, dtype=cv2.CV_8U))
-    return np.asarray(cv2.merge(fused), np.uint8)
+    differences = cv2.split(cv2.subtract(second, first, dtype=cv2.CV_32F))
+    changes = [_weighted_by_level(difference, shares) for difference in differences]
+    if first.shape == rgb.shape:
+        return np.asarray(cv2.add(first, cv2.merge(changes), dtype=cv2.CV_8U), np.uint8)
+    # Detail that is finer than the small copy is blended by the finest share, and the pyramid corrects the rest.
+    correction = cv2.merge([change - share * each for change, each in zip(changes, differences, strict=True)])
+    size = rgb.shape[1::-1]
+    blended = cv2.blendLinear(corrected, sharpened, cv2.resize(1 - share, size), cv2.resize(share, size))
+    raised = cv2.resize(cv2.convertScaleAbs(correction, beta=128), size)  # Bytes cannot hold a negative change.
+    return np.asarray(cv2.addWeighted(blended, 1, raised, 1, -128, blended), np.uint8)
 
 
 def _compensated(rgb: Image) -> Image:
