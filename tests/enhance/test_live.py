@@ -21,10 +21,10 @@ import numpy as np
 import pytest
 from helpers import texture
 
-from uwsynth.enhance import FrameEnhancer, enhance_live, live, load_baseline, load_enhancer
+from uwsynth.enhance import FrameEnhancer, enhance_files, enhance_live, live, load_baseline, load_enhancer
 from uwsynth.enhance.baselines import Baseline
 from uwsynth.enhance.steadying import Steadier
-from uwsynth.errors import InputError
+from uwsynth.errors import InputError, SettingError
 from uwsynth.io.live import reading
 from uwsynth.io.live.endpoints import Endpoint, Kind, find_source
 from uwsynth.io.live.handover import Handover
@@ -319,6 +319,11 @@ def test_a_password_is_used_and_never_shown(command, background, tmp_path, passw
 def test_an_address_is_named_without_its_secrets(address, name):
     source = find_source(address)
     assert (source.name, "s3cret" in repr(source)) == (name, False)
+
+
+def test_calls_for_files_refuse_an_address_without_showing_it(tmp_path):
+    with pytest.raises(SettingError, match=r"^only live enhancing reads a stream's address; [a-z ,]+$"):
+        enhance_files(UNCHANGED, "rtsp://diver:s3cret@127.0.0.1/video", tmp_path)
 
 
 def test_a_camera_is_opened_as_a_device(monkeypatch, tmp_path):

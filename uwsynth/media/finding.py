@@ -9,6 +9,7 @@ from typing import NamedTuple
 from uwsynth.errors import InputError, SettingError
 from uwsynth.io.files import ENHANCED_SIGNATURE, signed_part
 from uwsynth.io.images import PHOTO_SUFFIXES
+from uwsynth.io.live.endpoints import is_address
 from uwsynth.io.video import VIDEO_SUFFIXES, video_comment
 from uwsynth.sources.image_sets import first_of, without_results
 from uwsynth.sources.listing import list_files
@@ -38,7 +39,11 @@ class _Found(NamedTuple):
 
 def as_paths(source: Sources) -> list[Path]:
     """Return one source, or several, as a list of paths."""
-    return [Path(source)] if isinstance(source, str | os.PathLike) else [Path(each) for each in source]
+    paths = [Path(source)] if isinstance(source, str | os.PathLike) else [Path(each) for each in source]
+    # The message that no such file exists would show the password.
+    if any(is_address(str(path)) for path in paths):
+        raise SettingError("only live enhancing reads a stream's address; name a photo, a video or a folder")
+    return paths
 
 
 def find_media(sources: Iterable[Path], out: Path, verb: str, keep_enhanced: bool = False) -> Media:

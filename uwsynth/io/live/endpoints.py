@@ -66,7 +66,12 @@ def is_live_source(text: str) -> bool:
 
 def is_live_destination(text: str) -> bool:
     """Tell whether an output is a pipe or a stream, and not a file or a folder."""
-    return text in _STANDARD_INPUT + _STANDARD_OUTPUT or _is_address(text) or _is_special_file(text)
+    return text in _STANDARD_INPUT + _STANDARD_OUTPUT or is_address(text) or _is_special_file(text)
+
+
+def is_address(text: str) -> bool:
+    """Tell whether text is a stream's address, even a mistyped one, and not the name of a file."""
+    return bool(_ADDRESS.match(text) or _LOGIN_WITHOUT_SCHEME.match(text)) and not os.path.lexists(text)
 
 
 def find_source(text: str) -> Endpoint:
@@ -75,7 +80,7 @@ def find_source(text: str) -> Endpoint:
         return Endpoint("standard input", _kind_of_standard(0, "pipe a video into it"), "fd:")
     if text.startswith(_CAMERA_PREFIX):
         return _camera(text)
-    if _is_address(text):
+    if is_address(text):
         return _address(text, dict.fromkeys(_READ_SCHEMES))
     path = Path(text)
     if _is_camera_device(path):
@@ -91,7 +96,7 @@ def find_destination(text: str) -> Endpoint:
     """Return the place that `text` names as an output. Raise SettingError if it cannot be one."""
     if text in _STANDARD_OUTPUT:
         return Endpoint("standard output", _kind_of_standard(1, "pipe it into a player"), "pipe:1", "mpegts")
-    if _is_address(text):
+    if is_address(text):
         return _address(text, _CONTAINER_BY_SCHEME)
     path = Path(text)
     if text.startswith(_CAMERA_PREFIX) or _is_camera_device(path):
@@ -127,10 +132,6 @@ def _kind_of_standard(descriptor: int, advice: str) -> Kind:
     if os.isatty(descriptor):
         raise SettingError(f"standard {('input', 'output')[descriptor]} is a terminal; {advice}")
     return Kind.FILE if stat.S_ISREG(os.fstat(descriptor).st_mode) else Kind.PIPE
-
-
-def _is_address(text: str) -> bool:
-    return bool(_ADDRESS.match(text) or _LOGIN_WITHOUT_SCHEME.match(text)) and not os.path.lexists(text)
 
 
 def _is_special_file(text: str) -> bool:
