@@ -186,6 +186,6 @@ def _enhance_live(
     for text in done.notes:
         note(f"warning: {text}")
     status = note_problems(done.problems)
-    dropped = f", {done.dropped:,} dropped to keep up" if done.dropped else ""
+    dropped = f", {done.dropped:,} dropped to keep up (see --keep-frames)" if done.dropped else ""
     note(f"{done.destination}: {counted(done.written, 'frame')} enhanced{dropped}")
     return 130 if done.interrupted else status

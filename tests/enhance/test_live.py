@@ -30,6 +30,7 @@ from uwsynth.io.live.endpoints import Endpoint, Kind, find_source
 from uwsynth.io.live.handover import Handover
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="these use named pipes and signals")
+ON_LINUX = pytest.mark.skipif(sys.platform != "linux", reason="other systems word this error differently")
 COMMAND = [sys.executable, "-m", "uwsynth_cli", "enhance"]
 UNCHANGED = load_baseline("grey-world", strength=0)
 MURKY = (texture() * [0.2, 0.4, 0.4] + [10, 80, 70]).astype(np.uint8)
@@ -196,8 +197,21 @@ def test_the_handover_holds_one_item():
 
 def test_times_rise_through_breaks_in_the_clock():
     timeline = reading.Timeline(0.04)
-    stated = [700, 700.1, 0, 0.5, None, 3, 3, 9000, 9000.02]
-    assert list(map(timeline.place, stated)) == pytest.approx([0, 0.1, 0.14, 0.64, 0.68, 0.72, 0.76, 0.8, 0.82])
+    stated = [700, 700.1, 0, 0.5, None, 3, 9000, 9000.02]
+    assert list(map(timeline.place, stated)) == pytest.approx([0, 0.1, 0.14, 0.64, 0.68, 0.72, 0.76, 0.78])
+
+
+def test_jitter_in_the_clock_does_not_add_up():
+    timeline = reading.Timeline(0.04)
+    assert list(map(timeline.place, [5, 5.1, 5.08, 5.1, 5.2])) == pytest.approx([0, 0.1, 0.101, 0.102, 0.2])
+
+
+def test_raw_frames_are_read_when_their_format_is_named(fifo, background, tmp_path):
+    source, options = fifo("in"), {"f": "rawvideo", "video_size": "64x48", "pixel_format": "rgb24", "framerate": "10"}
+    background(source.write_bytes, np.stack(numbered(4)).tobytes())
+    enhance_live(UNCHANGED, source, tmp_path / "out.mkv", input_options=options)
+    frames = decode(tmp_path / "out.mkv")
+    assert (numbers(frames), frames[-1].time) == ([0, 1, 2, 3], pytest.approx(0.3))
 
 
 def test_each_frame_comes_out_before_the_next_goes_in(fifo, background):
@@ -280,6 +294,18 @@ def test_a_stream_that_falls_silent_is_an_error_and_its_recording_is_kept(comman
     assert numbers(decode(out))[:15] == list(range(15))
 
 
+def test_a_stream_ends_when_its_sender_closes_it(server, background, tmp_path):
+    def answer():
+        with server.accept()[0] as connection:
+            connection.recv(1 << 16)
+            connection.sendall(b"HTTP/1.0 200 OK\r\n\r\n" + encode(numbered(20), container="mpegts"))
+
+    background(answer)
+    done = enhance_live(UNCHANGED, address := f"http://{host_of(server)}", tmp_path / "out.mkv")
+    assert (done.problems, done.notes) == ([], [f"{address} was closed by its sender"])
+    assert numbers(decode(tmp_path / "out.mkv")) == list(range(20))
+
+
 @pytest.mark.parametrize(("password", "status"), [("s3cret", 0), ("s3cret-but-wrong", 1)])
 def test_a_password_is_used_and_never_shown(command, background, tmp_path, password, status):
     class Camera(BaseHTTPRequestHandler):
@@ -353,6 +379,8 @@ def test_a_pipe_with_no_video_leaves_nothing(fifo, background, tmp_path):
         ("in kept.mkv -o out.mkv", "one input"),
         ("in -o out.mkv --method all", "one method"),
         ("in -o out.mkv --timeout 0", "--timeout is 0"),
+        ("in -o out.mkv --input-option f=raw", "no format named 'raw'"),
+        pytest.param("camera:99 -o out.mkv", "camera:99: No such file", marks=ON_LINUX),
         ("missing.mkv -o in", "no such video file"),
         ("rtspp://diver:s3cret@127.0.0.1/a -o out.mkv", "did you mean rtsp"),
         ("diver:s3cret@127.0.0.1/a -o out.mkv", "needs a scheme"),

@@ -58,7 +58,8 @@ def enhance_live(
         out: "-" for standard output, a named pipe, an address such as "udp://host:5000", or a new video file.
         keep_frames: Whether to enhance every frame, even if the video then falls behind.
         timeout_s: How many seconds a stream or a camera may be silent before that is an error.
-        input_options: FFmpeg's options for the source, such as ``{"video_size": "1280x720"}``.
+        input_options: FFmpeg's options for the source, such as ``{"video_size": "1280x720"}``. The key "f" names the
+            format, such as "rawvideo".
 
     Returns:
         The numbers of frames, and how it ended. No message holds the password of an address.
@@ -85,6 +86,8 @@ def enhance_live(
         notes.append(f"{origin.name}: {destination.name} is without its {', '.join(reader.other_tracks)}")
     if reader.damaged_packets:
         notes.append(f"{origin.name}: {reader.damaged_packets:,} packets were damaged")
+    if reader.has_lost_sender:
+        notes.append(f"{origin.name} was closed by its sender")
     if writer.has_lost_reader:
         notes.append(f"{destination.name} was closed by its reader")
     return Streamed(destination.name, writer.written, reader.dropped, interrupted, list(map(str, errors)), notes)

@@ -1,5 +1,6 @@
 """Tell what a live source or destination is, and name it without its secrets."""
 
+import errno
 import os
 import re
 import stat
@@ -57,6 +58,11 @@ class Endpoint:
     def scheme(self) -> str:
         """Return FFmpeg's name for the protocol, such as "rtsp" or "file"."""
         return self.url.partition(":")[0]
+
+    @property
+    def tls_options(self) -> dict[str, str]:
+        """Return the options that make FFmpeg check the server's certificate, or none if there is no TLS."""
+        return {"tls_verify": "1"} if self.scheme in ("https", "rtmps", "rtsps") else {}
 
 
 def is_live_source(text: str) -> bool:
@@ -125,7 +131,8 @@ def hiding_secrets(endpoint: Endpoint, timeout_s: float) -> Iterator[None]:
         hint = "; a pipe needs a format such as MPEG-TS or Matroska, not MP4" if endpoint.kind is Kind.PIPE else ""
         raise InputError(f"{endpoint.name}: it has no video, or the video is of an unknown kind{hint}") from None
     except (av.FFmpegError, OSError) as error:
-        raise InputError(f"{endpoint.name}: {error.strerror}") from None
+        hint = "; its certificate may not be trusted" if endpoint.tls_options and error.errno == errno.EIO else ""
+        raise InputError(f"{endpoint.name}: {error.strerror}{hint}") from None
 
 
 def _kind_of_standard(descriptor: int, advice: str) -> Kind:

@@ -104,7 +104,8 @@ class Writer(threading.Thread):
             Path(destination.name).touch(exist_ok=False)
         if destination.scheme == "udp" and "pkt_size=" not in url:
             url += f"{'&' if '?' in url else '?'}pkt_size={_DATAGRAM_BYTES}"
-        options = {"flush_packets": "1"} | _OPTIONS_BY_CONTAINER.get(destination.container or "", {})
+        options = {"flush_packets": "1"} | destination.tls_options
+        options |= _OPTIONS_BY_CONTAINER.get(destination.container or "", {})
         timeout_s = self._timeout_s if destination.kind is Kind.STREAM else None
         return av.open(url, "w", destination.container, container_options=options, timeout=timeout_s)
 
