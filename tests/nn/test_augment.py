@@ -7,7 +7,7 @@ import torch
 from helpers import example, slope, texture
 
 import uwsynth as uw
-from uwsynth.nn import RandomUnderwater, augment
+from uwsynth.nn import RandomUnderwater, performance
 from uwsynth.nn.images import from_images, to_images
 
 
@@ -92,11 +92,14 @@ def test_bad_batches_are_refused(change, cause):
         RandomUnderwater()(*change(*frames()))
 
 
-def test_new_draws_and_holes_do_not_compile_again(monkeypatch):
-    graphs, (rgb, depth_m) = [], frames(2)
+@pytest.mark.parametrize(("recipe", "most"), [("enhancer", 4), ("harbour", 7)])
+def test_new_draws_and_holes_do_not_compile_again(monkeypatch, recipe, most):
+    """There are four stages, and one more for snow, which compiles again for its first new numbers of flakes."""
+    torch.compiler.reset()
+    graphs, (rgb, depth_m), module = [], frames(2), RandomUnderwater(uw.Recipe(recipe, open_water=0.3), fuse=True)
     counting = partial(torch.compile, backend=lambda graph, _: graphs.append(graph) or graph, fullgraph=True)
-    monkeypatch.setattr(augment, "compiled", cache(counting))
-    for seed in range(3):
-        RandomUnderwater(fuse=True)(rgb, depth_m, [uw.Conditions(level=True, noise_seed=seed, pattern_seed=seed)] * 2)
-        depth_m[0, 0, seed] = 0
-    assert len(graphs) == 1
+    monkeypatch.setattr(performance, "_compiled", cache(counting))
+    for row in range(8):
+        module(rgb, depth_m)
+        depth_m[0, 0, row] = 0
+    assert 4 <= len(graphs) <= most

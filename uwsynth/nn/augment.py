@@ -19,7 +19,7 @@ from uwsynth.nn.images import UnitRangeCheck
 from uwsynth.nn.numba_batch import render_frames
 from uwsynth.nn.operators.preparation import complete_depth, level, place
 from uwsynth.nn.operators.water import Water, submerge
-from uwsynth.nn.performance import compiled, compiles_well
+from uwsynth.nn.performance import compiled_if, compiles_well
 from uwsynth.recipes.recipe import Recipe, as_recipe
 from uwsynth.water.conditions import Conditions
 
@@ -145,10 +145,13 @@ class RandomUnderwater(nn.Module):
         # This may wait for the device, so it comes after the CPU's own work.
         depth_m = complete_depth(rgb, depth_m)
         fuse = compiles_well(rgb.device) if self.fuse is None else self.fuse
-        # Snow and motion change the tensors' sizes with each draw, which would compile again each time.
-        fixed_sizes = water.effects.snow is None and water.effects.motion is None
-        render = compiled(_render) if fuse and fixed_sizes else _render
-        return render(rgb, depth_m, camera, water, any(conditions.level for conditions in batch), horizons)
+        levelled = any(conditions.level for conditions in batch)
+        with torch.autocast(rgb.device.type, enabled=False):
+            clear, in_range, range_m = compiled_if(fuse, _prepare)(rgb, depth_m, camera, water, levelled, horizons)
+            underwater = submerge(in_range, range_m, water, fuse)
+            if horizons is not None:
+                clear = compiled_if(fuse, _with_open_water)(clear, underwater, horizons)
+        return underwater, clear, range_m
 
     def get_extra_state(self) -> Tensor:
         """Return the number of draws so far, for `state_dict`."""
@@ -163,26 +166,33 @@ class RandomUnderwater(nn.Module):
         self.samples_drawn = int(state)
 
 
-def _render(
+def _prepare(
     rgb: Tensor, depth_m: Tensor, camera: Intrinsics, water: Water, levelled: bool, horizons: Tensor | None
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """Do all the work that stays on the device, as one function that can be compiled."""
+    """Return the clear pictures, the same clipped to 0 to 1, and their ranges in metres."""
     dtype = torch.promote_types(rgb.dtype, torch.float32)
     clear = rgb.to(dtype) if rgb.is_floating_point() else rgb / 255
-    with torch.autocast(rgb.device.type, enabled=False):
-        clear = level(clear, water) if levelled else clear
-        range_m = place(depth_m.to(dtype), camera, water)
+    clear = level(clear, water) if levelled else clear
+    range_m = place(depth_m.to(dtype), camera, water)
+    if horizons is not None:
+        range_m = recede(range_m, horizons[:, 2:, None], _open_fraction(horizons, clear), torch)
     # Resampling can leave a photo a little outside 0 to 1, which the Numba back end clips too.
-    in_range = clear.clamp(0, 1)
-    if horizons is None:
-        return submerge(in_range, range_m, water), clear, range_m
-    horizon_row, fade_rows, dimming_m = horizons[:, :, None].split(1, 1)
-    rows = torch.arange(rgb.shape[2], device=rgb.device)[:, None]
-    open_fraction = fade(horizon_row, fade_rows, rows, torch).to(dtype)
-    range_m = recede(range_m, dimming_m, open_fraction, torch)
-    underwater = submerge(in_range, range_m, water)
+    return clear, clear.clamp(0, 1), range_m
+
+
+def _with_open_water(clear: Tensor, underwater: Tensor, horizons: Tensor) -> Tensor:
+    """Paint the colour of the open water into the clear pictures, above their horizons."""
+    open_fraction = _open_fraction(horizons, clear)
     water_colour = open_water_colour(underwater[:, :, 0], open_fraction[:, :, 0], torch)[:, :, None, None]
-    return underwater, clear.lerp(water_colour, open_fraction), range_m
+    return clear.lerp(water_colour, open_fraction)
+
+
+def _open_fraction(horizons: Tensor, like: Tensor) -> Tensor:
+    """Return how much of each pixel is open water, as (batch, 1, height, width) values from 0 to 1."""
+    horizon_row, fade_rows, _ = horizons[:, :, None].split(1, 1)
+    rows = torch.arange(like.shape[2], device=like.device)[:, None]
+    open_fraction: Tensor = fade(horizon_row, fade_rows, rows, torch).to(like.dtype)
+    return open_fraction
 
 
 def _corners(boxes: Any) -> Array:

@@ -39,10 +39,14 @@ def compiles_well(device: torch.device) -> bool:
     )
 
 
+def compiled_if[Function: Callable[..., Any]](fuse: bool, function: Function) -> Function:
+    """Return `torch.compile(function)`, which is made once for each function, or else the function itself."""
+    return cast(Function, _compiled(function)) if fuse else function
+
+
 @cache
-def compiled[Function: Callable[..., Any]](function: Function) -> Function:
-    """Return `torch.compile(function)`, which is made once for each function."""
-    return cast(Function, torch.compile(function))
+def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    return torch.compile(function)
 
 
 def mixed_precision(device: torch.device, wide: bool) -> torch.autocast:

@@ -24,7 +24,7 @@ def zeroed(layer: nn.Conv2d) -> nn.Conv2d:
 
 def instance_norm(channels: int) -> nn.Module:
     """Return instance normalisation with a learned scale and shift."""
-    # On a CPU this keeps the channels-last layout, and InstanceNorm2d does not.
+    # On a CPU this keeps the channels-last layout, and InstanceNorm2d does not. On CUDA, neither does unless compiled.
     return nn.GroupNorm(channels, channels)
 
 

@@ -83,9 +83,9 @@ class Flakes(NamedTuple):
         cover = self.cover * in_front
         pixels, flakes = (each[:, None].expand(-1, planes.shape[1], -1) for each in (self.pixels, self.flakes))
         covered = cover.new_zeros(range_m.flatten(1).shape).scatter_add(1, self.pixels, cover)[:, None]
-        contributions = (cover[:, None] * flake_values.gather(2, flakes)).to(planes)
-        added = torch.zeros_like(planes).flatten(2).scatter_add(2, pixels, contributions)
-        return (planes.flatten(2) * (1 - covered.clamp(max=1)) + added / covered.clamp(min=1)).view_as(planes)
+        shares = cover[:, None] / covered.gather(2, self.pixels[:, None]).clamp(min=1)
+        changes = shares * (flake_values.gather(2, flakes) - planes.flatten(2).gather(2, pixels))
+        return planes.flatten(2).scatter_add(2, pixels, changes.to(planes)).view_as(planes)
 
 
 class Effects(NamedTuple):
@@ -113,7 +113,7 @@ class Effects(NamedTuple):
         if any(each.patchiness for each in batch):
             patchiness = _send(np.stack([patches(each, shape)[None] for each in batch]), device)
         if any(each.motion_blur for each in batch):
-            motion = _send(_padded([np.insert(motion_steps(each, shape), 2, 1, axis=1) for each in batch]), device)
+            motion = _motion(batch, shape, device)
         if any(each.jpeg_quality for each in batch):
             jpeg = _send(np.stack([quantisers(round(each.jpeg_quality or 0)) for each in batch]), device)
         return cls(lit, patchiness, snow, motion, jpeg)
@@ -140,6 +140,12 @@ def _flakes(
     return Flakes(*(_send(_padded(field), device) for field in zip(*fields, strict=True)))
 
 
+def _motion(batch: Sequence[Conditions], shape: Sequence[int], device: torch.device) -> Tensor:
+    steps = [np.insert(motion_steps(each, shape), 2, 1, axis=1) for each in batch]
+    # Each number of steps is compiled anew, so it is rounded up to one of 3, 5, 9, 17 and so on.
+    return _send(_padded(steps, 1 + 2 ** max(max(map(len, steps)) - 2, 1).bit_length()), device)
+
+
 def _send(array: np.ndarray, device: torch.device) -> Tensor:
     return send(array.astype(np.float32) if array.dtype.kind == "f" else array, device)
 
@@ -162,9 +168,9 @@ def smear(images: Tensor, motion: Tensor) -> Tensor:
     return (total / motion[:, :, 2].sum(1)[:, None, None]).view_as(images)
 
 
-def _padded(arrays: Sequence[np.ndarray]) -> np.ndarray:
-    """Stack arrays, padding them with zeros to one length."""
-    stacked = np.zeros((len(arrays), max(*map(len, arrays), 1), *arrays[0].shape[1:]), arrays[0].dtype)
+def _padded(arrays: Sequence[np.ndarray], least: int = 1) -> np.ndarray:
+    """Stack arrays, padding them with zeros to one length, which is `least` or more."""
+    stacked = np.zeros((len(arrays), max(*map(len, arrays), least), *arrays[0].shape[1:]), arrays[0].dtype)
     for row, array in zip(stacked, arrays, strict=True):
         row[: len(array)] = array
     return stacked

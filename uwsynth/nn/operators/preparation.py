@@ -122,6 +122,7 @@ def _median_and_farthest_m(range_m: Tensor) -> tuple[Tensor, Tensor]:
     near = sample_m < OPEN_WATER_FROM_M
     partly_open = (largest_m >= OPEN_WATER_FROM_M) & near.any(1)
     counted = near | ~partly_open[:, None]
-    # PyTorch takes the lower of two middle values, and negating makes that the upper.
-    median_m = -torch.where(counted, -sample_m, torch.nan).nanmedian(1).values
+    # PyTorch's own median is not deterministic on CUDA, and takes the lower of two middle values.
+    ascending_m = torch.where(counted, sample_m, torch.inf).sort(1).values
+    median_m = ascending_m.gather(1, counted.sum(1, keepdim=True) // 2)[:, 0]
     return median_m, torch.where(partly_open, torch.where(near, sample_m, 0).amax(1), largest_m)

@@ -15,8 +15,9 @@ from uwsynth.effects.light import LAMP, LAMP_VEIL, SUN, VEIL, lamp_table
 from uwsynth.nn.devices import send
 from uwsynth.nn.images import resize
 from uwsynth.nn.operators.blur import Blur, blur, plan_blur
-from uwsynth.nn.operators.effects import Effects, smear
+from uwsynth.nn.operators.effects import Effects, Flakes, smear
 from uwsynth.nn.operators.jpeg import through_jpeg
+from uwsynth.nn.performance import compiled_if
 from uwsynth.prepare.placement import placement
 from uwsynth.water.cameras import white_balance_gains
 from uwsynth.water.conditions import Conditions
@@ -65,8 +66,6 @@ class Water(NamedTuple):
     """The Gaussian values that all frames take their noise from."""
     noise_offsets: Tensor
     """(batch, height, 3, 2): where in the tile the two runs start that add up to each row's noise."""
-    pattern_seeds: Sequence[int]
-    """Each frame's seed for what stays the same through a clip."""
     effects: Effects
 
     @classmethod
@@ -103,7 +102,6 @@ class Water(NamedTuple):
             linear=tensors.pop("linear") > 0,
             noise_tile=send(noise_tile(), device),
             noise_offsets=send(noise_offsets([c.noise_seed for c in batch], shape[-2]), device),
-            pattern_seeds=[c.pattern_seed for c in batch],
             effects=Effects.of(batch, cameras, shape, device),
             **tensors,
         )
@@ -116,7 +114,7 @@ def _send_together(numbers: Mapping[str, Sequence[Any]], device: torch.device) -
     return {name: part.squeeze(1) for name, part in zip(numbers, parts, strict=True)}
 
 
-def submerge(clear: Tensor, range_m: Tensor, water: Water) -> Tensor:
+def submerge(clear: Tensor, range_m: Tensor, water: Water, fuse: bool = False) -> Tensor:
     """Return the pictures that the camera records through the water.
 
     In linear light, with the clear scene J at the range z::
@@ -131,38 +129,46 @@ def submerge(clear: Tensor, range_m: Tensor, water: Water) -> Tensor:
         clear: (batch, 3, height, width) sRGB from 0 to 1.
         range_m: (batch, 1, height, width) ranges in metres, placed and without holes.
         water: The conditions of each picture.
+        fuse: Whether to compile the work.
 
     Returns:
         (batch, 3, height, width) sRGB from 0 to 1.
     """
+    # The stages are compiled apart, so that a new number of flakes compiles only the snow again.
     with torch.autocast(clear.device.type, enabled=False):
-        light = torch.where(per_sample(water.linear), decode_srgb(clear, torch), clear)
-        hazy, weights = _haze(light, range_m, water)
-        image = hazy
-        for weight, plan in zip(weights.split(1, 1), water.blurs, strict=True):
-            if plan:
-                blurred = blur(torch.cat([weight * hazy, weight], 1), plan)
-                image = image + weight * (blurred[:, :3] - hazy * blurred[:, 3:])
-        return _record(image, hazy.mean((2, 3)), water)
+        planes = compiled_if(fuse, _haze)(clear, range_m, water)
+        if (snow := water.effects.snow) and (lit := water.effects.light):
+            planes = compiled_if(fuse, Flakes.fall)(snow, planes, range_m, water.optics, lit)
+        return compiled_if(fuse, _scatter_and_record)(planes, water)
 
 
-def _haze(light: Tensor, range_m: Tensor, water: Water) -> tuple[Tensor, Tensor]:
-    """Return the hazy picture H, with any uneven light and snow, and the three blur weights s_k."""
-    lit, patches, snow, *_ = water.effects
+def _scatter_and_record(planes: Tensor, water: Water) -> Tensor:
+    """Apply forward scatter to what `_haze` returns, and then the camera."""
+    hazy, weights = planes.split(3, 1)
+    image = hazy
+    for weight, plan in zip(weights.split(1, 1), water.blurs, strict=True):
+        if plan:
+            blurred = blur(torch.cat([weight * hazy, weight], 1), plan)
+            image = image + weight * (blurred[:, :3] - hazy * blurred[:, 3:])
+    return _record(image, hazy.mean((2, 3)), water)
+
+
+def _haze(clear: Tensor, range_m: Tensor, water: Water) -> Tensor:
+    """Return six planes: the hazy picture H, with any uneven light, and the three blur weights s_k."""
+    lit, patches, *_ = water.effects
+    light = torch.where(per_sample(water.linear), decode_srgb(clear, torch), clear)
     knots_m = torch.logspace(_FIRST_OCTAVE, _LAST_OCTAVE, _KNOTS, 2, device=light.device)[None]
     crossed_m = range_m if patches is None else range_m * resize(patches, range_m.shape[2:])
     rows = _look_up(water.optics.table(knots_m, torch), crossed_m)
     direct, veil, weights = transform(rows[:, :9], light), rows[:, BACKSCATTER], rows[:, BLUR_WEIGHT]
     if lit is None:
-        return direct + veil, weights
+        return torch.cat([direct + veil, weights], 1)
     gains = lit.maps(range_m)[:, :, None]
     hazy = gains[:, SUN] * direct + gains[:, VEIL] * veil
     if lit.lamps:
         rows = _look_up(lamp_table(lit.lamps, lit.values, knots_m, torch), crossed_m)
         hazy = hazy + gains[:, LAMP] * transform(rows[:, :9], light) + gains[:, LAMP_VEIL] * rows[:, BACKSCATTER]
-    if snow:
-        hazy, weights = snow.fall(torch.cat([hazy, weights], 1), range_m, water.optics, lit).split(3, 1)
-    return hazy, weights
+    return torch.cat([hazy, weights], 1)
 
 
 def per_sample(values: Tensor) -> Tensor:
