@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -159,6 +160,8 @@ def _batches(method: Method[Any], ranks: Ranks, first_step: int, workers: int | 
         batch_size=None,
         sampler=range(first_step, method.settings.steps),
         num_workers=max(workers, 0),
+        # Python's other ways of starting a worker run the user's script again, unless it has a main guard.
+        multiprocessing_context="fork" if workers > 0 and sys.platform == "linux" else None,
         pin_memory=ranks.device.type == "cuda",
     )
     for batch in loader:
