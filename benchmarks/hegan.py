@@ -1,60 +1,67 @@
-"""Whether HEGAN's enhancer helps a detector, with each perceptor, and how it does on real photos.
+"""How much of the mAP that water takes from a detector is won back by HEGAN's enhancer, and by auto-levels.
 
-Usage: hegan.py [STEPS] [PERCEPTOR ...]. Each model is scored in its own HUISM's water, and in two that it never saw.
+Usage: hegan.py [PERCEPTOR ...]. Each model is scored in its own HUISM's water, and in `field`, which it never saw.
 """
 
 import sys
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
 
+import numpy as np
 from measure import real_data
 from runs import SEEDS, print_row, score_on_photos, site_halves, trained
 
 import uwsynth as uw
 from uwsynth.data.labelled import open_labelled
 from uwsynth.enhance import load_enhancer
+from uwsynth.enhance.baselines.histograms import auto_levels
+from uwsynth.nn.devices import choose_device
 from uwsynth.nn.model_file import load_model
 from uwsynth.nn.renderer import TorchRenderer
-from uwsynth.train import Detector, Hegan, LearnedWater
+from uwsynth.train import Detector, Hegan
 from uwsynth.train.methods.hegan import PERCEPTORS
 from uwsynth.train.scores import score_detector
 
-
-def render_with(model) -> list[uw.Pair]:
-    renderer = TorchRenderer.open("auto", model)
-    return [next(renderer(scene, [conditions])) for scene, conditions in drawn]
+SCENES, TEST = real_data() / "nyu/train", uw.open_source(real_data() / "nyu/test")
+DRAWN = [(scene, uw.Recipe().draw(0, scene.key, variant)) for scene in TEST for variant in range(3)]
 
 
-def mean_precision(pairs: list[uw.Pair], picture) -> float:
-    """At IoU 0.5, on what `picture` makes of each pair."""
-    return score_detector(ssd, ((picture(pair), pair.boxes) for pair in pairs), test.classes)["mAP50"]
+@cache
+def detector() -> Path:
+    return trained("detector nyu", Detector(open_labelled(SCENES), crop=192, steps=500))
 
 
-def detected(picture) -> dict[str, float]:
-    return {f"in {name}": mean_precision(pairs, picture) for name, pairs in waters.items()}
+def mean_precision(pairs: list[uw.Pair], pictures: Iterable[np.ndarray]) -> float:
+    """At IoU 0.5, on one picture for each pair."""
+    ssd = load_model(detector(), "detector").network.to(choose_device())
+    return score_detector(ssd, zip(pictures, (pair.boxes for pair in pairs), strict=True), TEST.classes)["mAP50"]
 
 
-def score(model) -> dict[str, float]:
-    enhancer, own = load_enhancer(model), render_with(model)
-    before, after = (
-        mean_precision(own, lambda pair: pair.underwater),
-        mean_precision(own, lambda pair: enhancer(pair.underwater)),
-    )
-    in_own = {"own water degraded": before, "enhanced": after}
-    return in_own | detected(lambda pair: enhancer(pair.underwater)) | score_on_photos(enhancer)
+def score_in_water(pairs: list[uw.Pair], enhancers: dict) -> dict[str, float]:
+    underwater = [pair.underwater for pair in pairs]
+    clear, degraded = mean_precision(pairs, (pair.clear for pair in pairs)), mean_precision(pairs, underwater)
+    scores = {"clear": clear, "degraded": degraded}
+    for name, enhance in enhancers.items():
+        scores[name] = mean_precision(pairs, map(enhance, underwater))
+        scores[f"won back by {name}"] = (scores[name] - degraded) / (clear - degraded)
+    return scores
+
+
+def score_detection(model: Path) -> dict[str, float]:
+    renderer, enhancers = TorchRenderer.open("auto", model), {"auto-levels": auto_levels, "DPEM": load_enhancer(model)}
+    own = score_in_water([next(renderer(scene, [conditions])) for scene, conditions in DRAWN], enhancers)
+    field = score_in_water([uw.render(*each) for each in DRAWN], enhancers)
+    return own | {f"{name} in field": field[name] for name in ("degraded", *enhancers)}
+
+
+def train_hegan(perceptor: str, seed: int, **changes) -> Path:
+    method = Hegan(SCENES, site_halves("ruie/green")[0], detector=detector(), perceptor=perceptor, seed=seed, **changes)
+    return trained(f"hegan {perceptor}", method)
 
 
 if __name__ == "__main__":
-    steps, scenes = int(sys.argv[1]) if sys.argv[1:] else 400, real_data() / "nyu/train"
-    test, site = uw.open_source(real_data() / "nyu/test"), site_halves("ruie/green")[0]
-    detector = trained("detector nyu", Detector(open_labelled(scenes), crop=192, steps=500))
-    ssd = load_model(detector, "detector").network
-    huism = trained("huism all three", LearnedWater(scenes, site, steps=300))
-    drawn = [(scene, uw.Recipe().draw(0, scene.key, variant)) for scene in test for variant in range(3)]
-    waters = {
-        "HUISM": render_with(huism),
-        "physics": [uw.render(*each) for each in drawn],
-    }
-    print_row("clear", [detected(lambda pair: pair.clear)])
-    print_row("degraded", [detected(lambda pair: pair.underwater)])
-    for perceptor in sys.argv[2:] or PERCEPTORS:
-        methods = (Hegan(scenes, site, detector=detector, perceptor=perceptor, steps=steps, seed=s) for s in SEEDS)
-        print_row(perceptor, (score(trained(f"hegan {perceptor}", method)) for method in methods))
+    print_row("auto-levels", [score_on_photos(auto_levels)])
+    for perceptor in sys.argv[1:] or PERCEPTORS:
+        models = (train_hegan(perceptor, seed) for seed in SEEDS)
+        print_row(perceptor, (score_detection(model) | score_on_photos(load_enhancer(model)) for model in models))

@@ -1,6 +1,6 @@
-"""How near HUISM's renders of unseen scenes come to the half of a site that it never saw, with each set of branches.
+"""How near HUISM's renders of unseen scenes come to the half of a site that it never saw, beside `fit` alone.
 
-Usage: huism.py [STEPS] [ROW ...]
+Usage: huism.py SITE [ROW ...], where SITE is a folder or a video of the real data, such as ruie/green.
 """
 
 import sys
@@ -13,17 +13,20 @@ from runs import SEEDS, print_row, site_halves, trained
 import uwsynth as uw
 from uwsynth.io.images import read_photo
 from uwsynth.metrics import realism_distance, realism_statistics
+from uwsynth.metrics.realism import STATISTIC_GROUPS
 from uwsynth.nn.renderer import TorchRenderer
 from uwsynth.train import LearnedWater
 
-# The recipe's water types, and the branches that are left out.
+STEPS = 300
+# Each row's changes to the small preset. All start from the recipe `field`, except "after fit".
 ROWS = {
-    "all three": (None, []),
-    "physics alone": (None, ["cnn"]),
-    "CNN alone": (None, ["absorption", "scatter"]),
-    "CNN and absorption": (None, ["scatter"]),
-    "CNN and scatter": (None, ["absorption"]),
-    "all three, from 3C": ("3C", []),
+    "all three": {},
+    "after fit": {},
+    "physics alone": {"without": ["cnn"]},
+    "CNN alone": {"without": ["absorption", "scatter"]},
+    "CNN and absorption": {"without": ["scatter"]},
+    "CNN and scatter": {"without": ["absorption"]},
+    "PatchGAN": {"critic": "patch", "structure_weight": 0},
 }
 
 
@@ -41,19 +44,26 @@ def score(recipe: uw.Recipe, renderer: TorchRenderer | None) -> dict[str, float]
         pair = next(renderer(scene, [conditions])) if renderer else uw.render(scene, conditions)
         statistics.append(realism_statistics(pair.underwater))
         shifts.append(moved_px(pair.underwater, pair.clear))
-    return {"realism": realism_distance(statistics, unseen), "median shift px": float(np.median(shifts))}
+    made, sharpness = np.array(statistics), STATISTIC_GROUPS["sharpness"]
+    return {
+        "realism": realism_distance(made, unseen),
+        "sharpness": realism_distance(made[:, sharpness], unseen[:, sharpness]),
+        "median shift px": float(np.median(shifts)),
+    }
+
+
+def train_and_score(row: str, seed: int) -> dict[str, float]:
+    recipe = uw.fit_recipe(seen, seed=seed) if row in ("fit", "after fit") else uw.Recipe()
+    if row not in ROWS:
+        return score(recipe, None)
+    method = LearnedWater(real_data() / "nyu/train", seen, recipe=recipe, seed=seed, steps=STEPS, **ROWS[row])
+    return score(recipe, TorchRenderer.open("auto", trained(f"huism {site} {row}", method)))
 
 
 if __name__ == "__main__":
-    steps = int(sys.argv[1]) if sys.argv[1:] else 300
-    seen, other_half = site_halves("ruie/green")
-    unseen = [realism_statistics(read_photo(path)) for path in other_half.iterdir()]
+    site = sys.argv[1]
+    seen, other_half = site_halves(site)
+    unseen = np.array([realism_statistics(read_photo(path)) for path in other_half.iterdir()])
     scenes = list(uw.open_source(real_data() / "nyu/test"))
-    for name in sys.argv[2:] or ROWS:
-        water, without = ROWS[name]
-        recipe = uw.Recipe(water_types=water) if water else uw.Recipe()
-        if not without:
-            print_row("untrained physics", [score(recipe, None)])
-        settings = {"recipe": recipe, "steps": steps, "without": without}
-        methods = (LearnedWater(real_data() / "nyu/train", seen, seed=seed, **settings) for seed in SEEDS)
-        print_row(name, (score(recipe, TorchRenderer.open("auto", trained(f"huism {name}", each))) for each in methods))
+    for row in sys.argv[2:] or ("field", "fit", *ROWS):
+        print_row(row, (train_and_score(row, seed) for seed in SEEDS))

@@ -7,16 +7,18 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
+import PIL.Image
 from measure import real_data
 
 from uwsynth.data import StoredPairs
+from uwsynth.io.video import sample_frames
 from uwsynth.metrics import psnr, ssim
 from uwsynth.train import train
 from uwsynth.train.method import Method
 
 RUNS = Path(os.environ.get("UWSYNTH_RUNS", "runs"))
 SEEDS = tuple(map(int, os.environ.get("UWSYNTH_SEEDS", "0,1").split(",")))
-LSUI_TUNED_ON = 50
+LSUI_TUNED_ON, VIDEO_FRAMES = 50, 100
 
 
 def trained(name: str, method: Method) -> Path:
@@ -27,11 +29,18 @@ def trained(name: str, method: Method) -> Path:
 
 
 def site_halves(name: str) -> list[Path]:
-    """Two folders of alternate files."""
-    halves = [RUNS / name / half for half in ("even", "odd")]
-    for number, path in enumerate(sorted((real_data() / name).iterdir())):
-        halves[number % 2].mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(path, halves[number % 2] / path.name)
+    """Two folders of alternate files, or of alternate frames from a sample of a video's."""
+    site, halves = real_data() / name, [RUNS / name / half for half in ("even", "odd")]
+    if all(half.exists() for half in halves):
+        return halves
+    for half in halves:
+        half.mkdir(parents=True, exist_ok=True)
+    if site.is_file():
+        for number, frame in enumerate(sample_frames(site, VIDEO_FRAMES)):
+            PIL.Image.fromarray(frame).save(halves[number % 2] / f"{number:03}.png")
+    else:
+        for number, path in enumerate(sorted(site.iterdir())):
+            shutil.copyfile(path, halves[number % 2] / path.name)
     return halves
 
 

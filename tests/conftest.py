@@ -56,6 +56,6 @@ def model(tmp_path_factory):
 
     torch.manual_seed(0)
     path, recipe = tmp_path_factory.mktemp("model") / "model.safetensors", uw.Recipe(water_types=["5C"], noise=0.01)
-    parts = {"enhancer": HdaganGenerator(32, (8, 16)), "huism": Huism(32, 4, recipe.to_dict())}
+    parts = {"enhancer": HdaganGenerator(32, (8, 16)), "huism": Huism(32, 4, recipe.to_dict(), crop_px=64)}
     save_model(path, {name: disturbed(part, 0.02) for name, part in parts.items()}, {})
     return path

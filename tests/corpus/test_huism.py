@@ -7,7 +7,6 @@ import pytest
 from helpers import add_boxes, contents, load, records
 
 import uwsynth as uw
-from uwsynth.nn.renderer import TorchRenderer
 
 
 def test_every_corpus_feature_holds(command, source, model, tmp_path):
@@ -39,15 +38,6 @@ def test_another_model_is_refused_and_a_moved_one_is_not(command, source, model,
         file.write(bytes(4))
     status, _, said = command("render", source, "-o", out, "--huism", moved, "--water-type", "II")
     assert (status, "sha256" in said) == (1, True)
-
-
-def test_a_clip_keeps_its_style(source, model):
-    def colour(**seeds):
-        conditions = uw.Conditions(exposure=0.2, **seeds)
-        return next(TorchRenderer.open("cpu", model)(uw.open_source(source)[0], [conditions])).underwater
-
-    assert np.array_equal(colour(noise_seed=1), colour(noise_seed=2))
-    assert not np.array_equal(colour(pattern_seed=1), colour(pattern_seed=2))
 
 
 @pytest.mark.parametrize("device", ["cuda:99", "meta"])

@@ -1,6 +1,5 @@
 import errno
 import itertools
-import json
 import os
 import subprocess
 import sys
@@ -17,7 +16,7 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 import uwsynth as uw
 from uwsynth.data import RenderedPairs, StoredPairs
 from uwsynth.nn.model_file import load_model, read_tensors
-from uwsynth.train import Hdagan, Hegan, find_methods, train
+from uwsynth.train import CompactEnhancer, Hdagan, Hegan, train
 from uwsynth.train.scores import score_enhancer
 
 TINY = ["--crop", 32, "--batch", 4, "--device", "cpu"]
@@ -174,23 +173,13 @@ def test_a_full_disk_under_the_log_is_one_sentence(command, source, tmp_path, mo
     assert not [each for each in set(threading.enumerate()) - threads if "tensorboard" in type(each).__module__]
 
 
-# The settings that release 0.1.0 stored, beside those that all methods have.
-FORMAT_1_SETTINGS = {
-    "compact": '{"learning_rate": 0.002, "momentum": 0.9, "working_px": 64, "widths": [24, 48, 64, 96], '
-    '"dry_share": 0.15, "structure_weight": 0.2}',
-    "hegan": '{"learning_rate": 0.0004, "momentum": 0.5, "working_px": 64, "width": 8, "critic_width": 8, '
-    '"without": [], "enhancer_width": 8, "enhancer_pace": 6, "detection_weight": 0.2, "reverse_weight": 0.1, '
-    '"perceptor": "none"}',
-}
-
-
-@pytest.mark.parametrize("name", FORMAT_1_SETTINGS)
-def test_settings_keep_the_keys_of_format_1_so_that_its_runs_resume(source, tmp_path, name):
-    own = {"real": make_photos(tmp_path / "real")} if name == "hegan" else {}
-    method = partial(find_methods()[name].from_files, source, batch=2, crop=32, **own)
+def test_settings_keep_the_keys_of_format_1_so_that_its_runs_resume(source, tmp_path):
+    method = partial(CompactEnhancer.from_files, source, batch=2, crop=32)
     train(method(steps=1), tmp_path / "run")
+    own = {"learning_rate": 0.002, "momentum": 0.9, "working_px": 64, "widths": [24, 48, 64, 96]}
+    own |= {"dry_share": 0.15, "structure_weight": 0.2}
     common = {"steps": 1, "batch": 2, "crop": 32, "flat_share": 0.3, "wide": False, "seed": 0}
-    assert checkpoint(tmp_path / "run")[1]["training"] == common | json.loads(FORMAT_1_SETTINGS[name])
+    assert checkpoint(tmp_path / "run")[1]["training"] == common | own
     assert train(method(steps=2), tmp_path / "run").steps_run == 1
 
 

@@ -20,9 +20,10 @@ TINY = {"batch": 2, "crop": 32}
 
 
 def assert_same_weights(first, second):
-    for name, tensor in first.state_dict().items():
+    # The second may be of format 1, which has no layers for fine detail.
+    for name, tensor in second.state_dict().items():
         # That head has an output for each condition that the run's recipe varies.
-        assert name.startswith("conditions_head") or torch.equal(tensor, second.state_dict()[name])
+        assert name.startswith("conditions_head") or torch.equal(tensor, first.state_dict()[name])
 
 
 def started(method):

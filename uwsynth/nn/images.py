@@ -38,15 +38,16 @@ def resize(images: Tensor, size: Sequence[int]) -> Tensor:
     return images if images.shape[2:] == tuple(size) else functional.interpolate(images, size, mode="bilinear")
 
 
-def shrink(images: Tensor, side: int) -> Tensor:
-    """Resize (batch, channels, height, width) to a square of `side` pixels, with antialiasing.
+def shrink(images: Tensor, size: int | tuple[int, int]) -> Tensor:
+    """Resize (batch, channels, height, width) with antialiasing, to a square's side or to (height, width).
 
     The images are floats from 0 to 1, or uint8 on the CPU, which is much faster. The result is floats from 0 to 1.
     """
+    sides = (size, size) if isinstance(size, int) else size
     # CUDA's antialiasing refuses a large ratio.
-    if images.is_cuda and (cell := max(images.shape[2:]) // (8 * side)) > 1:
+    if images.is_cuda and (cell := max(images.shape[2:]) // (8 * max(sides))) > 1:
         images = functional.avg_pool2d(images, cell, ceil_mode=True)
-    small = functional.interpolate(images, (side, side), mode="bilinear", antialias=True)
+    small = functional.interpolate(images, sides, mode="bilinear", antialias=True)
     return small if small.is_floating_point() else small / 255
 
 

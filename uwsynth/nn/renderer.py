@@ -136,7 +136,7 @@ def render_batch(
         with mixed_precision(device, wide=False):
             underwater, clear = _numba_physics(*group) if with_numba else _torch_physics(group, device, huism)
             if huism:
-                underwater = huism.refine(underwater, clear, [each.conditions.pattern_seed for each in group])
+                underwater = huism.refine(underwater, clear, [each.conditions for each in group])
         pictures.update(zip(group, to_images(underwater), strict=True))
     return [Pair.of(each, pictures[each]) for each in submerged]
 

@@ -10,7 +10,7 @@ from uwsynth.nn.model_file import MODEL_NAME, file_hash, read_tensors
 from uwsynth.train.method import Method
 
 # These arguments of a network follow from the run's crop, data and `network`. The model decides all the others.
-_ARGUMENTS_OF_THE_RUN = ("working_px", "side_px", "recipe", "classes", "codes", "call")
+_ARGUMENTS_OF_THE_RUN = ("working_px", "crop_px", "side_px", "recipe", "classes", "codes", "call")
 
 
 def prepare_networks(method: Method[Any], run: Path, begun: Mapping[str, Any] | None) -> dict[str, Any] | None:

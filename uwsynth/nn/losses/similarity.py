@@ -70,6 +70,12 @@ def content_loss(
         relative: Whether to divide by the RMS of the targets' features, so that one weight suits any layer.
     """
     features, target_features = (network(functional.avg_pool2d(each, shrink)).float() for each in (pictures, targets))
-    error = functional.mse_loss(features, target_features)
-    magnitude = target_features.square().mean() + 1e-8 if relative else 1
-    return torch.sqrt((error + 1e-8) / magnitude)
+    if relative:
+        return relative_distance(features, target_features)
+    return torch.sqrt(functional.mse_loss(features, target_features) + 1e-8)
+
+
+def relative_distance(features: Tensor, targets: Tensor) -> Tensor:
+    """Return the RMS distance between two batches of features, over the RMS of the targets."""
+    features, targets = features.float(), targets.float()
+    return torch.sqrt((functional.mse_loss(features, targets) + 1e-8) / (targets.square().mean() + 1e-8))

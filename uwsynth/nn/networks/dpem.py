@@ -1,14 +1,21 @@
 """DPEM, the "detecting perceptually enhanced model": HEGAN's enhancer (HEGAN paper, Section 3.2)."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from uwsynth.nn.images import resize, shrink
-from uwsynth.nn.networks.colour_transform import EnhancingNetwork, apply_transform, balancing, compose, soften
+from uwsynth.nn.networks.colour_transform import apply_transform, balancing, compose, soften
+from uwsynth.nn.networks.detail import MARGIN_PX, DetailNetwork
 from uwsynth.nn.networks.layers import conv, zeroed
+from uwsynth.nn.networks.pixels import PixelNetwork, in_exact_tiles
 from uwsynth.nn.networks.trunk import Trunk
+
+# The detail path leaves colours that are broader than this many pixels of a training window to the trunk.
+_BROAD_PX = 16
 
 
 class Restored(NamedTuple):
@@ -22,39 +29,80 @@ class Restored(NamedTuple):
     """(batch, codes): the conditions, as numbers from 0 to 1."""
 
 
-class Dpem(EnhancingNetwork, architecture="dpem"):
-    """A `Trunk` with heads for the clear picture, the range and the conditions.
+class Dpem(PixelNetwork, architecture="dpem"):
+    """A `Trunk` with heads for the clear picture, the range and the conditions, and a path for fine detail.
 
-    The picture is ``x + A (balance(x) - 0.5) + b``, where the first head predicts A and b. The conditions head is this
-    project's addition: a real photo has no conditions, and HEGAN's reverse cycle needs them.
+    The picture is ``c + detail(x, c)``, where ``c = x + A (balance(x) - 0.5) + b`` and the first head predicts A and b.
+    The detail path and the conditions head are this project's additions. The paper's trunk has no skip connections,
+    so it cannot carry the detail of a larger picture. A real photo has no conditions, and the reverse cycle needs them.
 
     Args:
-        working_px: The side of the square that it sees.
+        working_px: The side of the square that the trunk sees.
         width: The channels of the trunk's first layer.
         codes: How many numbers describe the conditions.
+        crop_px: The side of the windows that it is trained on. None leaves out the detail path, as format 1 files do.
     """
 
-    def __init__(self, working_px: int, width: int, codes: int) -> None:
-        super().__init__(working_px=working_px, width=width, codes=codes)
+    def __init__(self, working_px: int, width: int, codes: int, crop_px: int | None = None) -> None:
+        super().__init__(working_px=working_px, width=width, codes=codes, crop_px=crop_px)
         self.trunk = Trunk(6, width)
         self.rgb_head = zeroed(conv(width, 12, 1))
         self.overall_head = zeroed(conv(self.trunk.summary_size, 12, 1))
         self.depth_head = zeroed(conv(width, 1, 1))
         self.conditions_head = conv(self.trunk.summary_size, max(codes, 1), 1)
+        self.generates_pixels = crop_px is not None
+        if crop_px:
+            self.crop_px, self.detail = crop_px, DetailNetwork(16 + width)
 
-    def forward(self, underwater: Tensor) -> Restored:
-        """Restore (batch, 3, height, width) sRGB from 0 to 1."""
-        pixels = underwater.shape[2] * underwater.shape[3]
-        planes, features, summary = self._predict(shrink(underwater, self.working_px), pixels)
+    def restore(self, underwater: Tensor) -> Restored:
+        """Restore training windows, which are (batch, 3, crop_px, crop_px) sRGB from 0 to 1."""
+        planes, features, summary = self._predict(shrink(underwater, self.working_px), self.crop_px**2)
+        recoloured = apply_transform(planes, underwater)
         return Restored(
-            apply_transform(planes, underwater),
+            recoloured + self._window_detail(underwater, recoloured),
             resize(self.depth_head(features).float(), underwater.shape[2:]),
             self.conditions_head(summary).float().flatten(1)[:, : self.config["codes"]].sigmoid(),
         )
 
+    def forward(self, underwater: Tensor) -> Tensor:
+        """Enhance (batch, 3, height, width) sRGB from 0 to 1 in one pass. The result is not clipped."""
+        if not self.generates_pixels:
+            pixels = underwater.shape[2] * underwater.shape[3]
+            return apply_transform(self.colour_transform(shrink(underwater, self.working_px), pixels), underwater)
+        return self._enhance(underwater, self.detail)
+
+    def generate(self, images: Tensor) -> Tensor:
+        """Return what `forward` does, with the detail path in tiles."""
+
+        def detail_in_tiles(*pictures: Tensor) -> Tensor:
+            def run(rows: slice, columns: slice) -> Tensor:
+                residual: Tensor = self.detail(*(each[:, :, rows, columns] for each in pictures))
+                return residual
+
+            return in_exact_tiles(run, images, MARGIN_PX)
+
+        return self._enhance(images, detail_in_tiles)
+
     def colour_transform(self, small: Tensor, pixels: int) -> Tensor:
         """Return the predicted transform itself, so that nothing has to be fitted."""
         return self._predict(small, pixels)[0]
+
+    def _enhance(self, underwater: Tensor, detail: Callable[[Tensor, Tensor], Tensor]) -> Tensor:
+        """Run the detail path twice: at the training size for the water's blur, and on the own pixels for the rest.
+
+        The second pass keeps only what is finer than the first can show. At the training size, that is nothing.
+        """
+        window = shrink(underwater, self.crop_px)
+        planes = self.colour_transform(shrink(window, self.working_px), self.crop_px**2)
+        recoloured = apply_transform(planes, underwater)
+        own_detail = detail(underwater, recoloured)
+        change = self._window_detail(window, apply_transform(planes, window)) - shrink(own_detail, self.crop_px)
+        return recoloured + own_detail + resize(change, underwater.shape[2:])
+
+    def _window_detail(self, window: Tensor, recoloured: Tensor) -> Tensor:
+        """Return the detail of a training window. It has no broad colours, so the fast mode has the same ones."""
+        residual: Tensor = self.detail(window, recoloured)
+        return residual - resize(functional.avg_pool2d(residual, _BROAD_PX), residual.shape[2:])
 
     def _predict(self, small: Tensor, pixels: int) -> tuple[Tensor, Tensor, Tensor]:
         """Return the colour transform, and the trunk's features and summary."""

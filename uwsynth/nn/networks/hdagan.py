@@ -1,7 +1,8 @@
 """HDAGAN's generator and discriminator. Equation numbers are those of the HDAGAN paper; docs/networks.md cites it."""
 
 from collections.abc import Sequence
-from itertools import pairwise, product
+from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import torch
@@ -11,12 +12,11 @@ from torch.nn import functional
 from uwsynth.nn.images import resize, shrink
 from uwsynth.nn.networks.layers import LEAKY_SLOPE, conv, instance_norm, leaky, patch_trunk, zeroed
 from uwsynth.nn.networks.overview import Patches, Statistics, enlarge_boxes
-from uwsynth.nn.networks.pixels import PixelNetwork
+from uwsynth.nn.networks.pixels import PixelNetwork, in_exact_tiles
 
 _COARSE_LEVELS = 2
 # A pixel of the result depends on the input within this many strides of the fine levels.
 _MARGIN_STRIDES = 8
-_TILE_MARGINS = 10
 _MFDM_SIDE = 16
 _MFDM_KERNELS = (11, 15, 17, 18)
 
@@ -159,16 +159,7 @@ class HdaganGenerator(PixelNetwork, architecture="hdagan"):
     def generate(self, images: Tensor) -> Tensor:
         """Return what `forward` does, in tiles whose margins hold all that their pixels depend on."""
         overview = self._run_unet(shrink(images, self.working_px))
-        enhanced, margin = torch.empty_like(images), _MARGIN_STRIDES * self._stride
-        tile = _TILE_MARGINS * margin
-        height, width = images.shape[2:]
-        for top, left in product(range(0, height, tile), range(0, width, tile)):
-            rows = slice(max(top - margin, 0), min(top + tile + margin, height))
-            columns = slice(max(left - margin, 0), min(left + tile + margin, width))
-            region = self._enhance_region(images, overview, rows, columns)
-            without_margin = region[:, :, top - rows.start :, left - columns.start :][:, :, :tile, :tile]
-            enhanced[:, :, top : top + tile, left : left + tile] = without_margin
-        return enhanced
+        return in_exact_tiles(partial(self._enhance_region, images, overview), images, _MARGIN_STRIDES * self._stride)
 
     def enhance_small(self, small: Tensor) -> Tensor:
         """Run the plain U-Net."""

@@ -6,17 +6,21 @@ Equation numbers are those of the HEGAN paper, Section 3.1. docs/networks.md say
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from uwsynth.core.randomness import NOISE_TILE_SIZE, noise_offsets, noise_tile
+from uwsynth.core.scene import Intrinsics
 from uwsynth.errors import SettingError, unknown
 from uwsynth.nn.devices import send
 from uwsynth.nn.images import shrink
 from uwsynth.nn.networks.colour_transform import fit_transform, recolour, soften
+from uwsynth.nn.networks.texture import WINDOW_COVERAGE, Texture
 from uwsynth.nn.networks.trunk import Trunk
 from uwsynth.nn.operators.water import Water, submerge
 from uwsynth.nn.registry import Network
+from uwsynth.water.conditions import Conditions
 from uwsynth.water.optics import BACKSCATTER, COLUMNS, Optics
 
 BRANCHES = ("cnn", "absorption", "scatter")
@@ -36,15 +40,25 @@ class Huism(Network, architecture="huism"):
         width: The channels of the CNN's first layer.
         recipe: The recipe that it is trained with, as `Recipe.to_dict` gives it.
         without: The branches to switch off, from "cnn", "absorption" and "scatter".
+        crop_px: The side of the windows that it is trained on. None leaves out the `Texture`, as format 1 files do.
     """
 
-    def __init__(self, working_px: int, width: int, recipe: Mapping[str, Any], without: Sequence[str] = ()) -> None:
-        super().__init__(working_px=working_px, width=width, recipe=dict(recipe), without=list(without))
+    def __init__(
+        self,
+        working_px: int,
+        width: int,
+        recipe: Mapping[str, Any],
+        without: Sequence[str] = (),
+        crop_px: int | None = None,
+    ) -> None:
+        super().__init__(
+            working_px=working_px, width=width, recipe=dict(recipe), without=list(without), crop_px=crop_px
+        )
         for name in set(without).difference(BRANCHES):
             raise unknown("branch", name, BRANCHES)
         if set(without) == set(BRANCHES):
             raise SettingError("`without` leaves HUISM no branch")
-        self.working_px, self.without = working_px, without
+        self.working_px, self.crop_px, self.without = working_px, crop_px, without
         self.log_rates = nn.Parameter(torch.zeros(_RATES))
         self.log_veil = nn.Parameter(torch.zeros(3))
         self.cnn = None if "cnn" in without else Trunk(7, width, _STYLE_LENGTH)
@@ -52,11 +66,25 @@ class Huism(Network, architecture="huism"):
         nn.init.zeros_(self.fusion.weight)
         nn.init.zeros_(self.fusion.get_parameter("bias"))
         self.fusion.requires_grad_(self.cnn is not None)
+        self.texture = Texture(3 + width, _STYLE_LENGTH) if crop_px and self.cnn else None
+        self.generates_pixels = self.texture is not None
 
-    def forward(self, clear: Tensor, range_m: Tensor, water: Water) -> tuple[Tensor, Tensor]:
-        """Return the synthesised pictures and the physics branch's own. The arguments are those of `submerge`."""
-        physics = self.physics(clear, range_m, water)
-        return self.refine(physics, clear, water.pattern_seeds), physics
+    def forward(
+        self, clear: Tensor, range_m: Tensor, conditions: Sequence[Conditions], cameras: Sequence[Intrinsics]
+    ) -> tuple[Tensor, Tensor]:
+        """Put training windows under water, with gradients.
+
+        Args:
+            clear: (batch, 3, side, side) sRGB from 0 to 1.
+            range_m: (batch, 1, side, side) ranges in metres.
+            conditions: The conditions of each window.
+            cameras: The camera of each window, in its own pixels.
+
+        Returns:
+            The synthesised pictures, and the physics branch's own.
+        """
+        physics = self.physics(clear, range_m, Water.of(conditions, cameras, clear.shape, clear.device))
+        return self.refine(physics, clear, conditions, WINDOW_COVERAGE), physics
 
     def compile(self, *arguments: Any, **options: Any) -> None:
         """Compile the CNN alone, because the sizes of the physics' blurs change with each crop's focal length."""
@@ -80,24 +108,26 @@ class Huism(Network, architecture="huism"):
         ones, veil_gains = rates.new_ones(COLUMNS), (_PHYSICS_LR_SCALE * self.log_veil).exp()
         gains = torch.cat([ones[: BACKSCATTER.start], veil_gains, ones[BACKSCATTER.stop :]])
         # Each rate gets its own copy of the terms, with zero weights in the columns that take another rate.
-        gains_by_rate = torch.eye(_RATES, device=rates.device)[:, _RATE_OF_COLUMN] * gains
+        gains_by_rate = send(np.eye(_RATES, dtype=np.float32)[:, _RATE_OF_COLUMN], rates.device) * gains
         return optics._replace(
             decay_per_m=(optics.decay_per_m[:, None] * rates[:, None]).flatten(1),
             weights=(optics.weights[:, None] * gains_by_rate[:, None]).flatten(1, 2),
             offset=optics.offset * gains,
         )
 
-    def refine(self, physics: Tensor, clear: Tensor, seeds: Sequence[int]) -> Tensor:
-        """Add the CNN's branch to pictures that either back end has rendered.
+    def refine(self, physics: Tensor, clear: Tensor, conditions: Sequence[Conditions], coverage: float = 1) -> Tensor:
+        """Add the CNN's residual to pictures that either back end has rendered.
 
         The fusion (Eq. 6-7) is ``P + conv3x3(concat(P, CNN(P, J, noise)))`` for the physics picture P and the clear
-        picture J. It runs at the working size, and reaches the full picture as a smooth colour transform, which
-        cannot move an edge.
+        picture J. Its colours reach the full picture as a colour transform. Its other outputs set the blur, the grain
+        and the snow that `Texture` adds to the full picture.
 
         Args:
             physics: (batch, 3, height, width) sRGB, as floats from 0 to 1 or as uint8 on the CPU.
             clear: The clear pictures, in the same form.
-            seeds: Each picture's `pattern_seed`. It chooses the noise, so a clip keeps one style.
+            conditions: Each picture's. Its `pattern_seed` chooses the style, which a clip therefore keeps, and its
+                `noise_seed` places the grain and the snow.
+            coverage: The pictures' side, as a fraction of the whole frame's.
 
         Returns:
             Pictures of the shape and dtype of `physics`.
@@ -105,12 +135,17 @@ class Huism(Network, architecture="huism"):
         if self.cnn is None:
             return physics
         small, small_clear = shrink(physics, self.working_px), shrink(clear, self.working_px)
-        style, noise = self._draw_noise(seeds, physics.device)
-        inputs = torch.cat([small, small_clear, 0.5 + 0.1 * noise.view_as(small[:, :1])], 1)
-        features, _ = self.cnn(inputs, style[:, :_STYLE_LENGTH, None, None])
-        fused = small + self.fusion(torch.cat([small - 0.5, features / features.shape[1]], 1))
-        planes = soften(fit_transform(small, fused.float()), physics.shape[2] * physics.shape[3])
-        return recolour(planes, physics)
+        style, noise = self._draw_noise([each.pattern_seed for each in conditions], physics.device)
+        style = style[:, :_STYLE_LENGTH, None, None]
+        features, _ = self.cnn(torch.cat([small, small_clear, 0.5 + 0.1 * noise.view_as(small[:, :1])], 1), style)
+        joined = torch.cat([small - 0.5, features / features.shape[1]], 1)
+        planes = fit_transform(small, (small + self.fusion(joined)).float())
+        # The planes are softened as much as they were in training. Format 1 goes by each picture's own size.
+        pixels = self.crop_px**2 if self.crop_px else physics.shape[2] * physics.shape[3]
+        refined = recolour(soften(planes, pixels), physics)
+        if self.texture:
+            refined = self.texture(refined, joined, style, [each.noise_seed for each in conditions], coverage)
+        return refined
 
     def _draw_noise(self, seeds: Sequence[int], device: torch.device) -> tuple[Tensor, ...]:
         """Return two (batch, working_px^2) tensors of Gaussian noise with a variance of 1."""

@@ -1,5 +1,6 @@
 """Networks whose own pixels are served, and the tiles that keep a large picture within memory."""
 
+from collections.abc import Callable
 from itertools import product
 from math import ceil, sqrt
 
@@ -12,6 +13,8 @@ from uwsynth.nn.images import resize
 from uwsynth.nn.networks.colour_transform import EnhancingNetwork
 
 __all__ = ["PixelNetwork"]
+
+_TILE_MARGINS = 10
 
 
 class PixelNetwork(EnhancingNetwork):
@@ -54,3 +57,24 @@ class PixelNetwork(EnhancingNetwork):
         error = self(functional.adaptive_avg_pool2d(images, size)) - functional.adaptive_avg_pool2d(blended, size)
         cells = ceil(height / COLOUR_CELL_PX), ceil(width / COLOUR_CELL_PX)
         return blended.add_(resize(functional.adaptive_avg_pool2d(error, cells), (height, width)))
+
+
+def in_exact_tiles(run: Callable[[slice, slice], Tensor], like: Tensor, margin_px: int) -> Tensor:
+    """Run a network that sees only nearby pixels on tiles, and join them with no seam.
+
+    Args:
+        run: Returns the network's output for these rows and columns of the pictures.
+        like: A (batch, channels, height, width) tensor that has the shape and the type of the whole output.
+        margin_px: The distance within which the input decides a pixel. It must be a multiple of the network's stride.
+
+    Returns:
+        What `run` would give for the whole pictures.
+    """
+    joined, tile = torch.empty_like(like), _TILE_MARGINS * margin_px
+    height, width = like.shape[2:]
+    for top, left in product(range(0, height, tile), range(0, width, tile)):
+        rows = slice(max(top - margin_px, 0), min(top + tile + margin_px, height))
+        columns = slice(max(left - margin_px, 0), min(left + tile + margin_px, width))
+        without_margin = run(rows, columns)[:, :, top - rows.start :, left - columns.start :][:, :, :tile, :tile]
+        joined[:, :, top : top + tile, left : left + tile] = without_margin
+    return joined

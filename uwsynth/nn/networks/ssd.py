@@ -42,6 +42,7 @@ _BACKBONES = {
     "resnet18": (ResNet18, (128, 256, 512), ((256, 1), (128, 2), (128, 2), (128, 2)), ("conv1", "bn1", "layer1")),
 }
 _anchors = lru_cache(make_anchors)
+_Outputs = tuple[Tensor, Tensor, tuple[int, ...]]
 
 
 class Ssd(Network, architecture="ssd"):
@@ -72,7 +73,7 @@ class Ssd(Network, architecture="ssd"):
             nn.init.constant_(head.get_parameter("bias")[4 :: len(classes) + 5], _BACKGROUND_LOGIT)
             self.heads.append(head)
 
-    def forward(self, rgb: Tensor) -> tuple[Tensor, Tensor, tuple[int, ...]]:
+    def forward(self, rgb: Tensor) -> _Outputs:
         """Run the detector on a batch.
 
         Args:
@@ -82,7 +83,22 @@ class Ssd(Network, architecture="ssd"):
             The (batch, anchors, classes + 1) logits with the background first, the (batch, anchors, 4) encoded
             boxes, and the side of each feature map.
         """
-        maps = self.backbone(rgb if rgb.shape[2:] == (self.side_px,) * 2 else shrink(rgb, self.side_px))
+        return self._predict(self.feature_maps(rgb))
+
+    def feature_maps(self, rgb: Tensor) -> list[Tensor]:
+        """Run the backbone alone.
+
+        Args:
+            rgb: (batch, 3, height, width) sRGB from 0 to 1.
+
+        Returns:
+            Its (batch, channels, rows, columns) maps, finest first.
+        """
+        maps: list[Tensor] = self.backbone(rgb if rgb.shape[2:] == (self.side_px,) * 2 else shrink(rgb, self.side_px))
+        return maps
+
+    def _predict(self, backbone_maps: Sequence[Tensor]) -> _Outputs:
+        maps = list(backbone_maps)
         for layer in self.further:
             # On a CPU, bfloat16 gives NaN gradients to a strided kernel that overhangs a map of one cell.
             with torch.autocast("cpu", enabled=False):
@@ -105,8 +121,26 @@ class Ssd(Network, architecture="ssd"):
         Returns:
             A scalar tensor.
         """
-        logits, codes, grids = self(rgb)
-        return detection_loss(logits, codes, *match(_anchors(grids, rgb.device), corners, classes), negatives)
+        return self._loss(self(rgb), corners, classes, negatives)
+
+    def loss_from_maps(self, maps: Sequence[Tensor], corners: Tensor, classes: Tensor, negatives: bool) -> Tensor:
+        """Return what `loss` does, without running the backbone again.
+
+        Args:
+            maps: What `feature_maps` gave for the pictures.
+            corners: As in `loss`.
+            classes: As in `loss`.
+            negatives: As in `loss`.
+
+        Returns:
+            A scalar tensor.
+        """
+        return self._loss(self._predict(maps), corners, classes, negatives)
+
+    @staticmethod
+    def _loss(outputs: _Outputs, corners: Tensor, classes: Tensor, negatives: bool) -> Tensor:
+        logits, codes, grids = outputs
+        return detection_loss(logits, codes, *match(_anchors(grids, logits.device), corners, classes), negatives)
 
     def scored_boxes(self, rgb: Tensor) -> tuple[Tensor, Tensor]:
         """Return every anchor's box and scores, before non-maximum suppression.

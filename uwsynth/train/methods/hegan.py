@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -37,6 +37,10 @@ class HeganSettings(huism.HuismSettings):
     """The weight of the perceptor's loss."""
     reverse_weight: float
     """The factor on every gradient that the enhancer gets from real photos."""
+    dissimilarity_weight: float = 0
+    """The weight of 1 - SSIM in the forward cycle, which asks for local contrast. The paper has no such loss."""
+    feature_weight: float = 0
+    """The weight of the distance between the perceptor's features of the enhanced and the clear picture."""
     perceptor: str = "none"
     """The detection loss: "patch" counts objects and background, and "focus" counts only objects."""
 
@@ -48,10 +52,20 @@ class HeganSettings(huism.HuismSettings):
 
 PRESETS = {
     "small": HeganSettings(
-        **vars(huism.PRESETS["small"]), enhancer_width=8, enhancer_lr_scale=6, detection_weight=0.2, reverse_weight=0.1
+        **vars(huism.PRESETS["small"]),
+        enhancer_width=8,
+        enhancer_lr_scale=6,
+        detection_weight=0.3,
+        reverse_weight=0.1,
+        dissimilarity_weight=10,
+        feature_weight=10,
     ),
     "paper": HeganSettings(
-        **vars(huism.PRESETS["paper"]), enhancer_width=32, enhancer_lr_scale=1, detection_weight=1, reverse_weight=1
+        **vars(replace(huism.PRESETS["paper"], structure_weight=0)),
+        enhancer_width=32,
+        enhancer_lr_scale=1,
+        detection_weight=1,
+        reverse_weight=1,
     ),
 }
 
@@ -89,7 +103,7 @@ class Hegan(huism.SynthesisMethod[HeganSettings]):
         perceptor: str | None = None,
         **changes: Any,
     ) -> None:
-        from uwsynth.nn.networks.critic import Critic, Pool
+        from uwsynth.nn.networks.critic import Pool
         from uwsynth.nn.networks.dpem import Dpem
         from uwsynth.train.condition_codes import ConditionCodes
         from uwsynth.train.scores import checked_val
@@ -99,9 +113,9 @@ class Hegan(huism.SynthesisMethod[HeganSettings]):
         super().__init__(settings, source, real, recipe, val.part if val else None)
         self.val, self.codes = checked_val(val), ConditionCodes(self.scenes.recipe)
         self.data["val"] = val.describe() if val else None
-        self.parts["enhancer"] = Dpem(self.working_px, settings.enhancer_width, len(self.codes))
+        self.parts["enhancer"] = Dpem(self.working_px, settings.enhancer_width, len(self.codes), settings.crop)
         self.lr_scales["enhancer"] = settings.enhancer_lr_scale
-        self.critics["air"] = Critic(4, settings.critic_width)
+        self.critics["air"] = self.make_critic(4)
         self.modules["air_pool"] = self.air_pool = Pool(4, settings.crop)
         if perceptor != "none":
             self._add_perceptor(detector)
@@ -146,11 +160,10 @@ class Hegan(huism.SynthesisMethod[HeganSettings]):
         Returns:
             "water critic", which judges underwater pictures, and "air critic", which judges RGB-D scenes.
         """
-        from uwsynth.nn.losses.adversarial import least_squares_critic_loss
-
+        critic: Any = self.critics["air"]
         real = _rgbd(batch["clear"], _log_range(batch["range_m"]))
         fake = self.air_pool.exchange(batch["restored"])
-        return super().critic_losses(batch) | {"air critic": least_squares_critic_loss(self.critics["air"], real, fake)}
+        return super().critic_losses(batch) | {"air critic": critic.critic_loss(real, fake)}
 
     def validate(self, parts: nn.ModuleDict) -> dict[str, float]:
         from uwsynth.train.scores import score_enhancer
@@ -168,16 +181,21 @@ class Hegan(huism.SynthesisMethod[HeganSettings]):
             Six rows: the scenes clear, under water and enhanced; then the real photos, enhanced, and their range.
         """
         clear, _, synthetic, real = super().samples(parts, batch)
-        restored = _rgbd(*parts["enhancer"](real)[:2])
-        return [clear, synthetic, parts["enhancer"](synthetic).rgb, real, restored[:, :3], restored[:, 3:]]
+        dpem: Any = parts["enhancer"]
+        restored = _rgbd(*dpem.restore(real)[:2])
+        return [clear, synthetic, dpem.restore(synthetic).rgb, real, restored[:, :3], restored[:, 3:]]
 
     def _forward_cycle(self, batch: Batch) -> Losses:
         """Restore HUISM's pictures. HUISM gets no gradient from this, or it would learn to leave the water out."""
+        import torch
         from torch.nn.functional import l1_loss
 
         from uwsynth.nn.devices import send
+        from uwsynth.nn.images import clipped
+        from uwsynth.nn.losses.similarity import relative_distance, structural_dissimilarity
 
-        rgb, log_range, codes = self.parts["enhancer"](batch["synthetic"])
+        dpem: Any = self.parts["enhancer"]
+        rgb, log_range, codes = dpem.restore(batch["synthetic"])
         true_codes = send(self.codes.encode(batch["conditions"]), codes.device)
         losses = {
             "forward cycle": _CYCLE_WEIGHT * l1_loss(rgb, batch["clear"]),
@@ -185,32 +203,38 @@ class Hegan(huism.SynthesisMethod[HeganSettings]):
             # A recipe that varies nothing has no codes, and their mean would be NaN.
             "conditions": (codes - true_codes).abs().sum() / max(codes.numel(), 1),
         }
+        if weight := self.settings.dissimilarity_weight:
+            losses["dissimilarity"] = weight * structural_dissimilarity(clipped(rgb), batch["clear"])
         if "detector" in self.frozen:
             ssd: Any = self.frozen["detector"]
             classes = self.modules.get_buffer("detector_classes")[batch["classes"]]
             counts_background = self.settings.perceptor == "patch"
-            loss = ssd.loss(rgb.clamp(0, 1), batch["corners"], classes, counts_background)
+            maps = ssd.feature_maps(rgb.clamp(0, 1))
+            loss = ssd.loss_from_maps(maps, batch["corners"], classes, counts_background)
             losses["detection"] = self.settings.detection_weight * loss
+            if weight := self.settings.feature_weight:
+                # Matching the finest map would print its stride on the picture as a grid.
+                pairs = zip(maps[1:], ssd.feature_maps(batch["clear"])[1:], strict=True)
+                losses["features"] = weight * torch.stack([relative_distance(*pair) for pair in pairs]).mean()
         return losses
 
     def _reverse_cycle(self, batch: Batch) -> Losses:
         """Restore the real photos, and put them under the water that the enhancer read from them."""
         from torch.nn.functional import l1_loss
 
-        from uwsynth.nn.losses.adversarial import least_squares_loss
-        from uwsynth.nn.operators.water import Water
-
+        dpem: Any = self.parts["enhancer"]
+        critic: Any = self.critics["air"]
         real = batch["real"]
-        rgb, log_range, codes = self.parts["enhancer"](real)
+        rgb, log_range, codes = dpem.restore(real)
         # This keeps the values, and scales their gradients.
         rgb, log_range = (output.detach().lerp(output, self.settings.reverse_weight) for output in (rgb, log_range))
         rgb, restored = rgb.clamp(0, 1), _rgbd(rgb.clamp(0, 1), log_range)
         batch["restored"] = restored.detach()
         conditions = self.codes.decode(codes.detach().cpu().numpy(), batch["conditions"])
-        water = Water.of(conditions, batch["cameras"], real.shape, real.device)
-        underwater_again, _ = self.parts["huism"](rgb, log_range.exp().clamp(_NEAREST_M, _FARTHEST_M), water)
+        range_m = log_range.exp().clamp(_NEAREST_M, _FARTHEST_M)
+        underwater_again, _ = self.parts["huism"](rgb, range_m, conditions, batch["cameras"])
         return {
-            "air adversarial": least_squares_loss(self.critics["air"](restored), target=1),
+            "air adversarial": critic.generator_loss(restored),
             "reverse cycle": _CYCLE_WEIGHT * l1_loss(underwater_again, real),
         }
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from math import sqrt
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from uwsynth.errors import InputError
+from uwsynth.errors import InputError, unknown
 from uwsynth.train.method import Batch, Losses, Method
 from uwsynth.train.settings import Option, Settings, choose_preset
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from uwsynth.sources.source import Source
     from uwsynth.sources.splits import Part
 
+CRITICS = ("patch", "summary")
 _VALIDATED_SCENES = 60
 
 
@@ -33,16 +35,24 @@ class HuismSettings(Settings):
     """The number of channels in the CNN's first layer."""
     critic_width: int
     """The number of channels in a discriminator's first layer."""
+    critic: str = "patch"
+    """The discriminators: "patch" is the paper's PatchGAN, and "summary" judges colour and sharpness as a whole."""
+    structure_weight: float = 1
+    """The weight of a loss that keeps the edges of the physical render. The paper has no such loss."""
     without: Sequence[str] = ()
     """The branches to leave out, for an ablation: some of "cnn", "absorption" and "scatter"."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self.check_crop(multiple=16, minimum=32)
+        if self.critic not in CRITICS:
+            raise unknown("critic", self.critic, CRITICS)
 
 
 PRESETS = {
-    "small": HuismSettings(steps=600, batch=8, crop=128, learning_rate=4e-4, working_px=64, width=8, critic_width=8),
+    "small": HuismSettings(
+        steps=600, batch=4, crop=192, learning_rate=4e-4, working_px=64, width=8, critic_width=8, critic="summary"
+    ),
     "paper": HuismSettings(
         steps=100_000,
         batch=4,
@@ -82,10 +92,12 @@ class SynthesisMethod[AnyHuismSettings: HuismSettings](Method[AnyHuismSettings])
     ) -> None:
         from uwsynth.data.photos import Photos
         from uwsynth.data.rendered import RenderedPairs
-        from uwsynth.nn.networks.critic import Critic, Pool
+        from uwsynth.nn.networks.critic import Pool
         from uwsynth.nn.networks.huism import Huism
+        from uwsynth.nn.networks.texture import WINDOW_COVERAGE
         from uwsynth.sources.splits import describe_content
         from uwsynth.train.batches import load_unpaired
+        from uwsynth.train.sampling import read_samples
 
         scenes = RenderedPairs(source, recipe or "field", settings.crop, settings.seed).leave_out(val_part)
         photos = Photos(real, settings.crop, settings.seed, val_part)
@@ -96,33 +108,53 @@ class SynthesisMethod[AnyHuismSettings: HuismSettings](Method[AnyHuismSettings])
         }
         super().__init__(settings, partial(load_unpaired, scenes, photos), data)
         self.scenes, self.working_px = scenes, min(settings.working_px, settings.crop)
-        self.parts["huism"] = Huism(self.working_px, settings.width, scenes.recipe.to_dict(), settings.without)
-        self.critics["water"] = Critic(3, settings.critic_width)
+        (whole,) = read_samples(scenes.uncropped().pair, len(scenes), settings.seed, [0])
+        self.noise_scale = min(settings.crop / (WINDOW_COVERAGE * sqrt(whole.range_m.size)), 1)
+        """The fraction of a whole render's sensor noise that is left when a window of it is shrunk to the crop."""
+        self.parts["huism"] = Huism(
+            self.working_px, settings.width, scenes.recipe.to_dict(), settings.without, settings.crop
+        )
+        self.critics["water"] = self.make_critic(3)
         self.modules["water_pool"] = self.water_pool = Pool(3, settings.crop)
+
+    def make_critic(self, channels: int) -> nn.Module:
+        """Return a discriminator of the kind that the settings name, for pictures with this many channels."""
+        from uwsynth.nn.networks.critic import PatchCritic, SummaryCritic
+
+        kind = PatchCritic if self.settings.critic == "patch" else SummaryCritic
+        return kind(channels, self.settings.critic_width)
+
+    def adapt_weights(self, part: str, given: Any) -> dict[str, Tensor]:
+        """Take a stored part's weights. The layers for fine detail start untrained if the model has none."""
+        return self.parts[part].state_dict() | super().adapt_weights(part, given)
 
     def losses(self, batch: Batch) -> Losses:
         """Return HUISM's losses, and leave its pictures in the batch as "synthetic"."""
-        from uwsynth.nn.losses.adversarial import least_squares_loss
         from uwsynth.nn.losses.similarity import structure_loss
 
-        synthetic, physics = _synthesise(self.parts["huism"], batch)
+        critic: Any = self.critics["water"]
+        synthetic, physics = self._synthesise(self.parts["huism"], batch)
         batch["synthetic"] = synthetic.detach()
-        return {
-            "adversarial": least_squares_loss(self.critics["water"](synthetic), target=1),
-            "structure": structure_loss(synthetic, physics.detach()),
-        }
+        losses = {"adversarial": critic.generator_loss(synthetic)}
+        if self.settings.structure_weight:
+            losses["structure"] = self.settings.structure_weight * structure_loss(synthetic, physics.detach())
+        return losses
 
     def critic_losses(self, batch: Batch) -> Losses:
         """Return the loss of the discriminator that tells real photos from HUISM's."""
-        from uwsynth.nn.losses.adversarial import least_squares_critic_loss
-
-        fake = self.water_pool.exchange(batch["synthetic"])
-        return {"water critic": least_squares_critic_loss(self.critics["water"], batch["real"], fake)}
+        critic: Any = self.critics["water"]
+        return {"water critic": critic.critic_loss(batch["real"], self.water_pool.exchange(batch["synthetic"]))}
 
     def samples(self, parts: nn.ModuleDict, batch: Batch) -> list[Tensor]:
         """Return the rows of clear scenes, physical renders, HUISM's pictures and real photos."""
-        synthetic, physics = _synthesise(parts["huism"], batch)
+        synthetic, physics = self._synthesise(parts["huism"], batch)
         return [batch["clear"], physics, synthetic, batch["real"]]
+
+    def _synthesise(self, huism: nn.Module, batch: Batch) -> tuple[Tensor, Tensor]:
+        """Put the batch's scenes under water, and return HUISM's pictures and those of its physics alone."""
+        conditions = [replace(each, noise=self.noise_scale * each.noise) for each in batch["conditions"]]
+        synthetic, physics = huism(batch["clear"], batch["range_m"], conditions, batch["cameras"])
+        return synthetic, physics
 
 
 class LearnedWater(SynthesisMethod[HuismSettings]):
@@ -184,13 +216,3 @@ class LearnedWater(SynthesisMethod[HuismSettings]):
             (pair,) = render_batch(scene, [conditions], huism.log_veil.device, huism)
             statistics.append(realism_statistics(pair.underwater))
         return {"realism": realism_distance(statistics, self.val_statistics)}
-
-
-def _synthesise(huism: nn.Module, batch: Batch) -> tuple[Tensor, Tensor]:
-    """Put the batch's scenes under water, and return HUISM's pictures and those of its physics alone."""
-    from uwsynth.nn.operators.water import Water
-
-    clear = batch["clear"]
-    water = Water.of(batch["conditions"], batch["cameras"], clear.shape, clear.device)
-    synthetic, physics = huism(clear, batch["range_m"], water)
-    return synthetic, physics
