@@ -1,34 +1,33 @@
 """Time the PyTorch paths, each beside a plain eager float32 version, on the best device there is.
 
-Usage: networks.py [render] [depth] [hdagan] [huism] [hegan] [enhance]. A CPU gets smaller batches.
+Usage: networks.py [COMPARISON ...], with names such as "HDAGAN paper". A CPU gets smaller batches. The weights are
+random, which does not change the time.
 """
 
 import sys
 import tempfile
-import time
-from fractions import Fraction
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
-import av
 import cv2
 import numpy as np
+import safetensors.torch
 import torch
 from measure import EXAMPLES, print_machine, side_by_side
 
 import uwsynth as uw
 from uwsynth.cpu.submerged import submerge_scene
 from uwsynth.data import RenderedPairs
-from uwsynth.enhance import enhance_files, load_enhancer
 from uwsynth.enhance.torch_enhancer import TorchEnhancer
 from uwsynth.nn import RandomUnderwater
 from uwsynth.nn.devices import choose_device
 from uwsynth.nn.images import from_images, to_images
 from uwsynth.nn.networks.hdagan import HdaganGenerator
 from uwsynth.nn.networks.huism import Huism
-from uwsynth.nn.operators.preparation import complete_depth
-from uwsynth.nn.operators.water import Water
-from uwsynth.nn.performance import channels_last, compiles_well
+from uwsynth.nn.networks.pretrained import Vgg
+from uwsynth.nn.performance import channels_last, compiles_well, one_thread
 from uwsynth.nn.renderer import render_batch
 from uwsynth.train import Hdagan, Hegan
 from uwsynth.train.batches import to_device
@@ -36,108 +35,121 @@ from uwsynth.train.learner import Learner
 from uwsynth.train.methods import hdagan, huism
 from uwsynth.train.ranks import Ranks
 
-DEVICE = choose_device()
+DEVICE, CPU = choose_device(), torch.device("cpu")
 ON_GPU = DEVICE.type == "cuda"
 SCENE = uw.read_scene(EXAMPLES / "rgb/desk.jpg", EXAMPLES / "depth/desk.png")
+# A GPU works while the CPU prepares the next call, so several calls in a row are timed together.
+CALLS, ROUNDS = (5, 5) if ON_GPU else (1, 3)
 
 
-def compare(name: str, plain, ours, count: int = 1, rounds: int = 3) -> float:
-    """Print the time of two calls for each of `count` items, and return the second call's milliseconds."""
+class Comparison(NamedTuple):
+    """Two ways to do the same work on `count` items, such as frames."""
 
-    def finished(function) -> None:
+    plain: Callable[[], object]
+    ours: Callable[[], object]
+    count: int = 1
+    plain_name: str = "plain"
+
+    def warm_up(self) -> None:
+        torch.backends.cudnn.benchmark = True  # As `train` has it.
+        for function in (self.plain, self.ours):
+            finish(function)
+
+
+def finish(function: Callable[[], object]) -> None:
+    for _ in range(CALLS):
         function()
-        if ON_GPU:
-            torch.cuda.synchronize()
+    if ON_GPU:
+        torch.cuda.synchronize()
 
-    plain_ms, ours_ms = side_by_side(partial(finished, plain), partial(finished, ours), rounds=20 if ON_GPU else rounds)
+
+def report(name: str, comparison: Comparison) -> None:
+    times_ms = side_by_side(partial(finish, comparison.plain), partial(finish, comparison.ours), rounds=ROUNDS)
+    plain_ms, ours_ms = (each / CALLS / comparison.count for each in times_ms)
     print(
-        f"{name}: plain {plain_ms / count:.3g} ms, uwsynth {ours_ms / count:.3g} ms, {plain_ms / ours_ms:.1f}x",
+        f"{name}: {comparison.plain_name} {plain_ms:.3g} ms, uwsynth {ours_ms:.3g} ms ({1000 / ours_ms:,.0f}/s),",
+        f"{plain_ms / ours_ms:.1f}x",
         flush=True,
     )
-    return ours_ms
 
 
-def time_render() -> None:
-    """Time `RandomUnderwater` by default, and with eager operators."""
+def augmenting(recipe: str, holes: bool = False) -> Comparison:
+    """A 640x480 frame through `RandomUnderwater`, with eager operators and by default."""
     count = 64 if ON_GPU else 4
     rgb = from_images(SCENE.rgb).repeat(count, 1, 1, 1).to(DEVICE)
-    depth_m = torch.tensor(SCENE.depth_m).repeat(count, 1, 1).to(DEVICE)
-    plain, ours = (partial(RandomUnderwater(fuse=fuse), rgb, depth_m) for fuse in (False, None))
-    compare(f"RandomUnderwater, a 640x480 frame of {count}", plain, ours, count, 9)
+    depth_m = torch.tensor(SCENE.depth_m if holes else np.nan_to_num(SCENE.depth_m, nan=3)).repeat(count, 1, 1)
+    plain, ours = (partial(RandomUnderwater(recipe, fuse=fuse), rgb, depth_m.to(DEVICE)) for fuse in (False, None))
+    return Comparison(plain, ours, count)
 
 
-def time_depth() -> None:
-    """Time what the PyTorch back end spends on completing each kind of depth map."""
-    rgb = from_images(SCENE.rgb).repeat(4, 1, 1, 1).to(DEVICE)
-    holes_m = torch.tensor(SCENE.depth_m).repeat(4, 1, 1, 1).to(DEVICE)
-    kinds = {"whole": holes_m.nan_to_num(3), "with holes": holes_m, "160x120 with holes": holes_m[..., ::4, ::4]}
-    times_ms = side_by_side(*(partial(complete_depth, rgb, depth_m) for depth_m in kinds.values()), rounds=20)
-    for name, time_ms in zip(kinds, times_ms, strict=True):
-        print(f"depth for a 640x480 frame, {name}: {time_ms / len(rgb):.2g} ms")
-
-
-def time_step(name: str, make) -> None:
-    """Time a training step of the method that `make` returns, and the rendering of its batch."""
+def stepping(make) -> Comparison:
+    """A training step of the method that `make` returns."""
     plain, ours = Learner(make(), Ranks(DEVICE), plain=True), Learner(make(), Ranks(DEVICE), compiles_well(DEVICE))
-    numbers = range(ours.method.settings.batch)
-    batch = to_device(ours.method.load(numbers), DEVICE)
-    step_ms = compare(f"{name} step, batch {len(numbers)}", partial(plain.step, 0, batch), partial(ours.step, 0, batch))
-    print(f"  rendering it takes one core {side_by_side(partial(ours.method.load, numbers))[0] / step_ms:.1%} of that")
+    batch = to_device(ours.method.load(range(ours.method.settings.batch)), DEVICE)
+    return Comparison(lambda: plain.step(0, dict(batch)), lambda: ours.step(0, dict(batch)))
 
 
-def time_hdagan() -> None:
-    """Time HDAGAN's step with each preset."""
-    for preset, batch in (("small", None), ("paper", None if ON_GPU else 4)):
-        time_step(f"HDAGAN {preset}", partial(Hdagan, partial(RenderedPairs, EXAMPLES), preset, batch=batch))
-
-
-def time_hegan() -> None:
-    """Time HEGAN's step with each preset."""
-    for preset, batch in (("small", None), ("paper", None if ON_GPU else 2)):
-        time_step(f"HEGAN {preset}", partial(Hegan, EXAMPLES, EXAMPLES / "rgb", preset, batch=batch))
-
-
-@torch.no_grad()
-def time_huism() -> None:
-    """Time rendering through HUISM with each preset."""
-    batch = uw.Recipe().draw_batch(0, [""] * 32, range(32))[: 32 if ON_GPU else 2]
-
-    def plain(network: Huism) -> None:
-        submerged = [submerge_scene(SCENE, conditions) for conditions in batch]
-        clear = from_images(np.stack([each.in_air.clear for each in submerged])).contiguous().to(DEVICE)
-        range_m = torch.tensor(np.stack([each.range_m[None] for each in submerged]), device=DEVICE)
-        to_images(
-            network(clear, range_m, Water.of(batch, [submerged[0].in_air.camera] * len(batch), clear.shape, DEVICE))[0]
-        )
-
-    for name, preset in huism.PRESETS.items():
-        first, second = (Huism(preset.working_px, preset.width, {}).to(DEVICE) for _ in range(2))
-        ours = partial(render_batch, SCENE, batch, DEVICE, channels_last(second, DEVICE))
-        compare(f"HUISM {name}, a 640x480 frame", partial(plain, first), ours, len(batch))
-
-
-@torch.no_grad()
-def time_enhance() -> None:
-    """Time a 1080p frame as a tensor and as an array, and then a whole video."""
-    frame = cv2.resize(uw.render(SCENE, uw.Recipe().draw()).underwater, (1920, 1080))
-    small = channels_last(HdaganGenerator(64, hdagan.PRESETS["small"].widths), DEVICE)
-    print(f"HDAGAN small, own pixels, a 1080p frame: {side_by_side(partial(TorchEnhancer(small), frame))[0]:.3g} ms")
+def hdagan_step(preset: str) -> Comparison:
+    batch = 4 if preset == "paper" and not ON_GPU else None
     with tempfile.TemporaryDirectory() as folder:
-        with av.open(clip := Path(folder, "clip.mp4"), "w") as out:
-            stream = out.add_stream("libx264", Fraction(30), {"preset": "veryfast"}, width=1920, height=1080)
-            for number in range(120):
-                out.mux(stream.encode(av.VideoFrame.from_ndarray(np.roll(frame, 3 * number, 1), "rgb24")))
-            out.mux(stream.encode())
-        for name, enhancer in (("bundled", load_enhancer()), ("HDAGAN small, fast", TorchEnhancer(small, fast=True))):
-            plain = lambda: to_images(enhancer(from_images(frame)[None].contiguous().to(DEVICE)))  # noqa: B023, E731
-            compare(f"{name}, a 1080p frame", plain, partial(enhancer, frame), rounds=9)
-            start = time.perf_counter()
-            enhance_files(enhancer, clip, Path(folder, "out"))
-            print(f"  H.264 in and out: {120 / (time.perf_counter() - start):.1f} frames/s")
+        safetensors.torch.save_file(Vgg("conv5_3").state_dict(), vgg := Path(folder, "vgg.safetensors"))
+        return stepping(partial(Hdagan, partial(RenderedPairs, EXAMPLES), preset, batch=batch, vgg=vgg))
+
+
+def hegan_step(preset: str) -> Comparison:
+    batch = 2 if preset == "paper" and not ON_GPU else None
+    return stepping(partial(Hegan, EXAMPLES, EXAMPLES / "rgb", preset, batch=batch))
+
+
+def rendering_with_huism(preset: str) -> Comparison:
+    """A 640x480 frame as one worker of `render --huism` makes it. A GPU is set beside one CPU core."""
+    settings, batch = huism.PRESETS[preset], uw.Recipe().draw_batch(0, [""] * 4, range(4))
+    first, second = (Huism(settings.working_px, settings.width, {}, crop_px=settings.crop) for _ in range(2))
+
+    @torch.no_grad()
+    def plain() -> None:
+        submerged = [submerge_scene(SCENE, conditions) for conditions in batch]
+        clear = from_images(np.stack([each.in_air.clear for each in submerged])).contiguous()
+        range_m = torch.tensor(np.stack([each.range_m[None] for each in submerged]))
+        to_images(first(clear, range_m, batch, [each.in_air.camera for each in submerged])[0])
+
+    def rendering(network: Huism, device: torch.device) -> Callable[[], object]:
+        return one_thread()(partial(render_batch, SCENE, batch, device, channels_last(network, device)))
+
+    if ON_GPU:
+        return Comparison(rendering(first, CPU), rendering(second, DEVICE), len(batch), "one CPU core")
+    return Comparison(one_thread()(plain), rendering(second, DEVICE), len(batch))
+
+
+def enhancing(preset: str, fast: bool) -> Comparison:
+    """A 1080p frame through HDAGAN, from an array to an array."""
+    frame = cv2.resize(uw.render(SCENE, uw.Recipe().draw()).underwater, (1920, 1080))
+    settings = hdagan.PRESETS[preset]
+    first, second = (HdaganGenerator(settings.crop, settings.widths).eval() for _ in range(2))
+    plain = torch.no_grad()(lambda: to_images(first.to(DEVICE)(from_images(frame)[None].contiguous().to(DEVICE))))
+    return Comparison(plain, partial(TorchEnhancer(channels_last(second, DEVICE), fast), frame))
+
+
+COMPARISONS = {
+    **{f"RandomUnderwater {name}": partial(augmenting, name) for name in ("field", "reef", "harbour", "deep-rov")},
+    "RandomUnderwater field, depth with holes": partial(augmenting, "field", holes=True),
+    **{f"HDAGAN {preset}": partial(hdagan_step, preset) for preset in ("small", "paper")},
+    **{f"HEGAN {preset}": partial(hegan_step, preset) for preset in ("small", "paper")},
+    **{f"HUISM {preset}": partial(rendering_with_huism, preset) for preset in ("small", "paper")},
+    "enhance": partial(enhancing, "small", fast=False),
+    "enhance fast": partial(enhancing, "small", fast=True),
+}
+
+
+def print_device() -> None:
+    print_machine()
+    device = torch.cuda.get_device_name() if ON_GPU else f"{torch.get_num_threads()} threads"
+    print(f"{device}, PyTorch {torch.__version__}", flush=True)
 
 
 if __name__ == "__main__":
-    print_machine()
-    print(torch.cuda.get_device_name() if ON_GPU else f"{torch.get_num_threads()} threads", torch.__version__)
-    for part in sys.argv[1:] or ("render", "depth", "hdagan", "huism", "hegan", "enhance"):
-        globals()[f"time_{part}"]()
+    print_device()
+    for name in sys.argv[1:] or COMPARISONS:
+        comparison = COMPARISONS[name]()
+        comparison.warm_up()
+        report(name, comparison)
