@@ -1,6 +1,6 @@
 """How near HUISM's renders of unseen scenes come to the half of a site that it never saw, beside `fit` alone.
 
-Usage: huism.py SITE [ROW ...], where SITE is a folder or a video of the real data, such as ruie/green.
+Usage: huism.py SITE [ROW ...], where SITE is a folder or a video of the real data, such as ruie/blue.
 """
 
 import sys
@@ -26,7 +26,7 @@ ROWS = {
     "CNN alone": {"without": ["absorption", "scatter"]},
     "CNN and absorption": {"without": ["scatter"]},
     "CNN and scatter": {"without": ["absorption"]},
-    "PatchGAN": {"critic": "patch", "structure_weight": 0},
+    "PatchGAN": {"critic": "patch", "structure_weight": 0, "blotch_weight": 0},
 }
 
 

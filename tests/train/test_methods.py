@@ -10,7 +10,7 @@ from uwsynth.data import RenderedPairs
 from uwsynth.enhance import load_enhancer
 from uwsynth.metrics import psnr
 from uwsynth.nn.images import from_images
-from uwsynth.nn.losses.similarity import structure_loss
+from uwsynth.nn.losses.similarity import blotch_loss, structure_loss
 from uwsynth.nn.model_file import load_model, save_model
 from uwsynth.nn.networks.ssd import Ssd
 from uwsynth.train import CompactEnhancer, Hdagan, Hegan, LearnedWater, train
@@ -107,6 +107,13 @@ def test_huism_moves_toward_the_real_photos(real, tmp_path):
 def test_the_structure_loss_sees_moved_edges_and_not_colour():
     picture = from_images(texture(0, 64, 64))[None]
     assert structure_loss(0.6 * picture + 0.2, picture) < 0.05 < 0.3 < structure_loss(picture.roll(8, 3), picture)
+
+
+def test_the_blotch_loss_sees_a_pink_patch_and_not_a_cast():
+    picture = from_images(texture(0, 64, 64))[None]
+    cast, patched = picture * torch.tensor([0.4, 1, 0.8])[:, None, None] + 0.1, picture.clone()
+    patched[:, 0, 16:48, 16:48] += 0.3
+    assert blotch_loss(cast, picture) < 0.005 < 0.04 < blotch_loss(patched, picture)
 
 
 @pytest.mark.parametrize("name", ["field", "plain", "uwcnn"])

@@ -9,6 +9,7 @@ from uwsynth.nn.images import clipped
 _SSIM_WINDOW_PX = 4
 _SSIM_C2 = 0.03**2
 _STRUCTURE_WINDOWS_PER_SIDE = 8
+_BLOTCH_CELLS_PER_SIDE, _BLOTCH_RIDGE = 16, 0.01
 
 
 def rms_error(pictures: Tensor, targets: Tensor) -> Tensor:
@@ -55,6 +56,21 @@ def structure_loss(pictures: Tensor, targets: Tensor) -> Tensor:
     first, second = gradients(pictures.mean(1, keepdim=True)), gradients(targets.mean(1, keepdim=True))
     correlation = local_mean(first * second) * (local_mean(first * first) * local_mean(second * second)).rsqrt()
     return 1 - correlation.mean()
+
+
+def blotch_loss(pictures: Tensor, targets: Tensor) -> Tensor:
+    """Return the RMS of the pictures' broad hues that no single affine map of the targets' colours explains.
+
+    It grows with patches of colour that the scene does not have, but not with a cast or a change of saturation.
+    """
+    with torch.autocast(pictures.device.type, enabled=False):
+        cell_px = pictures.shape[2] // _BLOTCH_CELLS_PER_SIDE
+        after, before = (functional.avg_pool2d(each.float(), cell_px).flatten(2) for each in (pictures, targets))
+        change = after - before
+        hues, before = change - change.mean(1, keepdim=True), before - before.mean(2, keepdim=True)
+        ridge = _BLOTCH_RIDGE * torch.eye(3, device=before.device)
+        explained = hues @ before.mT @ torch.linalg.inv_ex(before @ before.mT + ridge).inverse @ before
+        return rms_error((hues - hues.mean(2, keepdim=True))[..., None], explained[..., None])
 
 
 def content_loss(

@@ -45,7 +45,7 @@ class SummaryCritic(nn.Module):
     """This project's discriminator for short runs, which judges a summary of the whole picture by least squares.
 
     A PatchGAN can tell a room from a seabed whatever the water looks like, and its instance norm hides overall colour
-    and contrast. The summary has each channel's mean and deviation, the picture's `sharpness`, its
+    and contrast. Here, one judge sees each channel's mean and deviation. Another sees the picture's `sharpness`, its
     noise floor, and ``log(mean(abs(filter * x)))`` for learned filters.
 
     Args:
@@ -56,25 +56,23 @@ class SummaryCritic(nn.Module):
     def __init__(self, inputs: int, width: int) -> None:
         super().__init__()
         self.texture = conv(inputs, width, 5, 2, bias=False)
-        self.judge = nn.Sequential(
-            conv(2 * inputs + BANDS + _FLOOR_BANDS + width, 128, 1),
-            leaky(),
-            conv(128, 128, 1),
-            leaky(),
-            conv(128, 1, 1),
+        # A site may have a texture that no room can match. One judge would then stop caring about colour.
+        self.judges = nn.ModuleList(
+            nn.Sequential(conv(count, 128, 1), leaky(), conv(128, 128, 1), leaky(), conv(128, 1, 1))
+            for count in (2 * inputs, BANDS + _FLOOR_BANDS + width)
         )
 
     def forward(self, images: Tensor) -> Tensor:
-        """Score (batch, inputs, side, side) pictures from 0 to 1. It learns to give 1 to real ones and 0 to fakes."""
+        """Return both judges' scores for (batch, inputs, side, side) pictures. They learn 1 for real and 0 for fake."""
         centred = (2 * images - 1).contiguous(memory_format=torch.channels_last)
         # Filters without a mean see texture alone.
         filters = self.texture.weight - self.texture.weight.mean((2, 3), keepdim=True)
         responses = nn.functional.conv2d(centred, filters, stride=2).abs().float()
         texture = (responses.mean((2, 3), keepdim=True) + 1e-3).log() + 4
         octaves = blur_by_octaves(images[:, :3].mean(1, keepdim=True), WINDOW_COVERAGE)
-        summary = torch.cat([colour_statistics(images), sharpness(octaves), _noise_floor(octaves), texture], 1)
-        scores: Tensor = self.judge(summary + _SUMMARY_NOISE * torch.randn_like(summary))
-        return scores
+        summaries = colour_statistics(images), torch.cat([sharpness(octaves), _noise_floor(octaves), texture], 1)
+        noisy = (summary + _SUMMARY_NOISE * torch.randn_like(summary) for summary in summaries)
+        return torch.cat([judge(summary) for judge, summary in zip(self.judges, noisy, strict=True)], 1)
 
     def generator_loss(self, fake: Tensor) -> Tensor:
         """Return the loss that teaches a generator to make a batch of pictures pass as real."""

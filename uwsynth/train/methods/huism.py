@@ -39,6 +39,8 @@ class HuismSettings(Settings):
     """The discriminators: "patch" is the paper's PatchGAN, and "summary" judges colour and sharpness as a whole."""
     structure_weight: float = 1
     """The weight of a loss that keeps the edges of the physical render. The paper has no such loss."""
+    blotch_weight: float = 0
+    """The weight of a loss on patches of colour that the physical render lacks. The paper has no such loss."""
     without: Sequence[str] = ()
     """The branches to leave out, for an ablation: some of "cnn", "absorption" and "scatter"."""
 
@@ -51,7 +53,15 @@ class HuismSettings(Settings):
 
 PRESETS = {
     "small": HuismSettings(
-        steps=600, batch=4, crop=192, learning_rate=4e-4, working_px=64, width=8, critic_width=8, critic="summary"
+        steps=600,
+        batch=4,
+        crop=192,
+        learning_rate=4e-4,
+        working_px=64,
+        width=8,
+        critic_width=8,
+        critic="summary",
+        blotch_weight=5,
     ),
     "paper": HuismSettings(
         steps=100_000,
@@ -130,7 +140,7 @@ class SynthesisMethod[AnyHuismSettings: HuismSettings](Method[AnyHuismSettings])
 
     def losses(self, batch: Batch) -> Losses:
         """Return HUISM's losses, and leave its pictures in the batch as "synthetic"."""
-        from uwsynth.nn.losses.similarity import structure_loss
+        from uwsynth.nn.losses.similarity import blotch_loss, structure_loss
 
         critic: Any = self.critics["water"]
         synthetic, physics = self._synthesise(self.parts["huism"], batch)
@@ -138,6 +148,8 @@ class SynthesisMethod[AnyHuismSettings: HuismSettings](Method[AnyHuismSettings])
         losses = {"adversarial": critic.generator_loss(synthetic)}
         if self.settings.structure_weight:
             losses["structure"] = self.settings.structure_weight * structure_loss(synthetic, physics.detach())
+        if self.settings.blotch_weight:
+            losses["blotches"] = self.settings.blotch_weight * blotch_loss(synthetic, physics.detach())
         return losses
 
     def critic_losses(self, batch: Batch) -> Losses:
