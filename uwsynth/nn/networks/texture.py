@@ -100,7 +100,7 @@ class Texture(nn.Module):
         height, width = pictures.shape[2:]
         grid = [ceil(side * coverage * _GRID_PX / sqrt(height * width)) for side in (height, width)]
         size = min(height, grid[0]), min(width, grid[1])
-        octaves = blur_by_octaves(shrink(pictures, size), coverage)
+        octaves = blur_by_octaves(shrink(pictures, size).contiguous(), coverage)
         overall = self.overall_head(torch.cat([sharpness(octaves).detach(), style], 1))
         outputs = (_OVERALL_LR_SCALE * overall + self.local_head(features)).float()
         gains = resize(_MAX_GAIN * (2 * outputs[:, :_SCALED_BANDS]).sigmoid(), size)

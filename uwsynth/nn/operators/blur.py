@@ -53,12 +53,14 @@ def blur(images: Tensor, plan: Blur) -> Tensor:
     spare = int(cell > 1)
     margin = (taps.shape[2] // 2 + spare) * cell
     cells = images.reshape(1, batch * channels, height, width)
-    for axis, side, window, kernel in ((2, height, (cell, 1), taps[..., None]), (3, width, (1, cell), taps[:, None])):
+    for axis, side, kernel in ((2, height, taps[..., None]), (3, width, taps[:, None])):
         whole_cells_px = side + -side % cell
         wrapped = torch.arange(-margin, whole_cells_px + margin, device=images.device) % (2 * side)
         mirrored = torch.minimum(wrapped, 2 * side - 1 - wrapped)
         cells = cells.index_select(axis, mirrored)
-        cells = functional.conv2d(functional.avg_pool2d(cells, window) if spare else cells, kernel, groups=len(taps))
+        if spare:
+            cells = cells.unflatten(axis, (-1, cell)).mean(axis + 1)
+        cells = functional.conv2d(cells, kernel, groups=len(taps))
     if spare:
         cells = functional.interpolate(cells, [cell * side for side in cells.shape[2:]], mode="bilinear")
         cells = cells[:, :, cell : cell + height, cell : cell + width]

@@ -205,10 +205,9 @@ def _look_up(table: Tensor, range_m: Tensor) -> Tensor:
 
 def sensor_noise(tile: Tensor, offsets: Tensor, width: int) -> Tensor:
     """Return (batch, 3, height, width) Gaussian noise of variance 1, from `noise_tile` and `noise_offsets`."""
-    columns = torch.arange(width, dtype=torch.int32, device=tile.device)
-    first, second = (
-        tile[(starts[..., None] + columns) & (NOISE_TILE_SIZE - 1)] for starts in offsets.permute(3, 0, 2, 1)
-    )
+    # Copying whole runs is several times as fast as looking up each value.
+    runs = tile.repeat(2 + width // NOISE_TILE_SIZE).unfold(0, width, 1)
+    first, second = (runs[starts] for starts in offsets.permute(3, 0, 2, 1))
     return first + second
 
 
