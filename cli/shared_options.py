@@ -182,8 +182,8 @@ recipe_options = section(
         "--recipe",
         metavar="RECIPE",
         shell_complete=completion.recipes,
-        help="A TOML file, or one of field, enhancer, reef, harbour, deep-rov, plain and uwcnn. The default is "
-        "field, or enhancer when an enhancer is trained from pairs.",
+        help="A TOML file, or one of field, natural, enhancer, reef, harbour, deep-rov, plain and uwcnn. "
+        "The default is field, or natural when an enhancer is trained from pairs.",
     ),
     option("--true-range", is_flag=True, help="Keep the scene's distances in metres, however murky the result is."),
     # Releases of click disagree on the default of a flag that stores False, so this one stores True and is negated.

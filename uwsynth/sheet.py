@@ -73,7 +73,7 @@ def preview(
         for conditions in batch:
             pair = render(scene, conditions)
             tiles.append((_caption(pair), thumbnail(pair.underwater)))
-        clear = (scene.key, thumbnail(pair.clear))
+        clear = (scene.key, thumbnail(pair.neutral))
         for start in range(0, variants, _RENDERS_PER_ROW):
             rows.append([clear, *tiles[start : start + _RENDERS_PER_ROW]])
     return lay_out(rows)

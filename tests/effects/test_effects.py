@@ -23,6 +23,7 @@ EFFECTS = {
     "vignetting": {"vignetting": 0.6},
     "motion": {"motion_blur": 0.03},
     "jpeg": {"jpeg_quality": 30},
+    "tone curves": {"tone_curves": 1},
     "open water": {"open_water": 0.4},
 }
 EVERY_EFFECT = {name: value for effect in EFFECTS.values() for name, value in effect.items()}

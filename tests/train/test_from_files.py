@@ -20,7 +20,7 @@ def test_python_trains_the_commands_model(command, source, tmp_path):
 
 
 def test_each_method_has_its_default_recipe_and_takes_changes(source, tmp_path):
-    assert CompactEnhancer.from_files(source).data["train"][0]["recipe"] == uw.Recipe("enhancer").to_dict()
+    assert CompactEnhancer.from_files(source).data["train"][0]["recipe"] == uw.Recipe("natural").to_dict()
     hegan = Hegan.from_files(source, real=make_photos(tmp_path / "real"))
     assert hegan.data["train"]["recipe"] == uw.Recipe("field").to_dict()
     changed = CompactEnhancer.from_files(source, recipe=uw.Recipe("reef"), recipe_changes={"noise": 0.02})

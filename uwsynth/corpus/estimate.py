@@ -58,7 +58,10 @@ def estimate_bytes(
     pairs = pairs_asked(len(source), variants, count)
     scenes = min(max(int(_SAMPLED_PIXELS / source.sample.mean_pixels), 1), _SAMPLED_SCENES)
     # A scene's variants have these files in common. Outside an archive, they are hard links to one copy.
-    shared = ("mask",) if encode.recipe.to_dict().get("open_water") else ("mask", "clear", MEASURED)
+    values = encode.recipe.to_dict()
+    shared = ["mask"]
+    if not values.get("open_water"):
+        shared += [MEASURED, "clear"] if values.get("look", "scene") == "scene" else [MEASURED]
     copies = dict.fromkeys(shared, pairs if encode.layout.archived else min(pairs, len(source)))
     totals: list[int] = []
     for entry in evenly_spaced(source.entries, scenes):

@@ -1,4 +1,4 @@
-"""Steps on the 8-bit picture: motion blur and the noise after it, JPEG, and painting open water on the clear one."""
+"""Steps on the 8-bit picture: motion blur and the noise after it, JPEG, tone curves, and the clear one's look."""
 
 import cv2
 import numpy as np
@@ -6,7 +6,9 @@ import numpy as np
 from uwsynth.compiled.jit import kernel
 from uwsynth.compiled.lanes import WIDTH, load, load_rgb, splat, store_rgb
 from uwsynth.core.arrays import Array, Floats, Image
+from uwsynth.cpu.recolouring import apply_to_bytes
 from uwsynth.cpu.sensor import Sensor, add_noise
+from uwsynth.effects.look import GRID_PX, natural_transform
 
 
 def apply_motion_blur(noiseless: Image, steps: Array, sensor: Sensor) -> Image:
@@ -54,6 +56,24 @@ def blend_colour(rgb: Image, weights: Floats, colour: Array) -> None:
         for x in range(tail, rgb.shape[1]):
             for channel in range(3):
                 rgb[y, x, channel] = rgb[y, x, channel] + weights[y, x] * (colour[channel] - rgb[y, x, channel]) + 0.5
+
+
+def with_natural_look(scene: Image, underwater: Image) -> Image:
+    """Return a clear scene in the natural look of its underwater picture. All three are (height, width, 3) uint8."""
+    gain, offset = natural_transform(_on_grid(underwater), _on_grid(scene), np)
+    planes = np.zeros((12, GRID_PX, GRID_PX), np.float32)
+    planes[:9:4], planes[9:] = gain[0], offset[0]
+    return apply_to_bytes(planes, scene)
+
+
+def _on_grid(rgb: Image) -> Floats:
+    small = cv2.resize(rgb, (GRID_PX, GRID_PX), interpolation=cv2.INTER_AREA)
+    return np.ascontiguousarray(small.transpose(2, 0, 1)[None]) / np.float32(255)
+
+
+def through_curves(rgb: Image, curves: Floats) -> Image:
+    """Map each channel of a (height, width, 3) uint8 picture through its row of (3, 256) values from 0 to 1."""
+    return np.asarray(cv2.LUT(rgb, np.rint(255 * curves.T).astype(np.uint8, order="C")[None]), np.uint8)
 
 
 def through_jpeg(rgb: Image, quality: float) -> Image:

@@ -8,7 +8,7 @@ import numpy as np
 from uwsynth.core.arrays import Array, Doubles, Floats, Image
 from uwsynth.core.boxes import Boxes
 from uwsynth.core.scene import Scene
-from uwsynth.cpu.finishing import apply_motion_blur, blend_colour, through_jpeg
+from uwsynth.cpu.finishing import apply_motion_blur, blend_colour, through_curves, through_jpeg, with_natural_look
 from uwsynth.cpu.in_air import InAirScene
 from uwsynth.cpu.maps import Maps
 from uwsynth.cpu.passes import exposure_pass, metering_pass
@@ -17,6 +17,7 @@ from uwsynth.cpu.sensor import meter
 from uwsynth.cpu.submerged import SubmergedScene, submerge_scene
 from uwsynth.effects.horizon import open_water_colour
 from uwsynth.effects.motion import motion_steps
+from uwsynth.effects.tone import tone_curves
 from uwsynth.water.conditions import Conditions
 from uwsynth.water.optics import blur_sigmas_px
 
@@ -41,13 +42,15 @@ class Pair:
     underwater: Image = field(repr=False)
     """The (height, width, 3) uint8 sRGB picture through the water."""
     clear: Image = field(repr=False)
-    """The same view without water, after any trimming and levelling. It is read-only, as a scene's pairs share it."""
+    """The same view without water, in the conditions' `look`. It is read-only, as a scene's pairs may share it."""
+    neutral: Image = field(repr=False)
+    """The scene itself, after any trimming and levelling. It is `clear` unless the look is "natural"."""
     submerged: SubmergedScene = field(repr=False)
     """The renderer's own state, from which the other properties are computed."""
 
     @classmethod
     def of(cls, submerged: SubmergedScene, underwater: Image) -> "Pair":
-        """Make a pair from a back end's picture, and paint any open water into the clear one.
+        """Make a pair from a back end's picture, and give the clear one any open water and its look.
 
         Args:
             submerged: The scene in its water.
@@ -62,7 +65,11 @@ class Pair:
             top_row, its_weights = underwater[0].T[None] / 255, submerged.faded[None, :1, : clear.shape[1]]
             blend_colour(clear, submerged.faded, 255 * open_water_colour(top_row, its_weights)[0])
             clear.flags.writeable = False
-        return cls(underwater, clear, submerged)
+        if submerged.conditions.look == "scene":
+            return cls(underwater, clear, clear, submerged)
+        natural = with_natural_look(clear, underwater)
+        natural.flags.writeable = False
+        return cls(underwater, natural, clear, submerged)
 
     @property
     def conditions(self) -> Conditions:
@@ -136,7 +143,9 @@ def photograph(submerged: SubmergedScene) -> Image:
         picture = apply_motion_blur(picture, steps, sensor)
     else:
         picture = exposure_pass(submerged, linear, blurs, cells, sensor)
-    return through_jpeg(picture, conditions.jpeg_quality) if conditions.jpeg_quality else picture
+    if conditions.jpeg_quality:
+        picture = through_jpeg(picture, conditions.jpeg_quality)
+    return through_curves(picture, tone_curves(conditions)) if conditions.tone_curves else picture
 
 
 def render(scene: Scene, conditions: Conditions) -> Pair:

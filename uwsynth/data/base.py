@@ -86,6 +86,24 @@ class Pairs(torch.utils.data.Dataset[tuple[Tensor, Tensor]], ABC):
             The underwater picture and the clear one, each (height, width, 3) uint8 sRGB.
         """
 
+    def looks(self, index: int, epoch: int) -> Sequence[Array]:
+        """Return what `images` does, and then the clear picture's neutral look, which is usually that picture again.
+
+        Args:
+            index: The item's index.
+            epoch: Chooses the random draws.
+
+        Returns:
+            Three (height, width, 3) uint8 sRGB pictures.
+        """
+        underwater, clear = self.images(index, epoch)
+        return underwater, clear, clear
+
+    @property
+    def two_looks(self) -> bool:
+        """Whether the clear side has the natural look, and `looks` gives a neutral one as well."""
+        return False
+
     def good_photo(self, index: int, epoch: int) -> Array:
         """Return a photo of one item that an enhancer should leave as it is.
 
@@ -96,7 +114,7 @@ class Pairs(torch.utils.data.Dataset[tuple[Tensor, Tensor]], ABC):
         Returns:
             A (height, width, 3) uint8 sRGB picture, which is usually the pair's clear side.
         """
-        return self.images(index, epoch)[1]
+        return self.looks(index, epoch)[2]
 
     @abstractmethod
     def describe(self) -> dict[str, Any]:

@@ -58,7 +58,7 @@ class Inputs:
         return source
 
     def open_pairs(self, photos: str | Path | None = None) -> tuple[list[MakePairs], Pairs | None]:
-        """Open `data` as stored pairs if it holds any, and otherwise as scenes to render with the recipe "enhancer".
+        """Open `data` as stored pairs if it holds any, and otherwise as scenes to render with the recipe "natural".
 
         Args:
             photos: A folder of clear photos with no depth, which become a second dataset.
@@ -69,7 +69,7 @@ class Inputs:
         Raises:
             SettingError: A recipe was given, but nothing would be rendered with it.
         """
-        recipe = self.make_recipe("enhancer")
+        recipe = self.make_recipe("natural")
         scenes = None if is_paired(self.data) else self.open_scenes()
         renders = scenes or photos or (self.val and not is_paired(self.val))
         if (self.recipe or self.recipe_changes) and not renders:

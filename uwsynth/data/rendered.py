@@ -72,6 +72,14 @@ class RenderedPairs(Pairs):
         pair = self.pair(index, epoch)
         return pair.underwater, pair.clear
 
+    def looks(self, index: int, epoch: int) -> tuple[Image, Image, Image]:
+        pair = self.pair(index, epoch)
+        return pair.underwater, pair.clear, pair.neutral
+
+    @property
+    def two_looks(self) -> bool:
+        return bool(self.recipe.to_dict().get("look", "scene") != "scene")
+
     def good_photo(self, index: int, epoch: int) -> Array:
         """Return a photo of one scene that an enhancer should leave as it is.
 
@@ -81,7 +89,7 @@ class RenderedPairs(Pairs):
 
         Returns:
             The photo before levelling, as (height, width, 3) uint8 sRGB. If it is dim, flat or tinted as water would
-            leave it, the pair's clear side is returned instead.
+            leave it, the levelled scene is returned instead.
         """
         photo = self.draw(index, epoch)[0].rgb
         return photo if _is_good(photo) else super().good_photo(index, epoch)

@@ -1,6 +1,6 @@
 """How strongly an enhancer acts, on the path from the untouched picture through each of its looks."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -39,6 +39,11 @@ class Blend(NamedTuple):
         return cls(
             min(strength / NATURAL_STRENGTH, 1.0), max((strength - NATURAL_STRENGTH) / (1 - NATURAL_STRENGTH), 0.0)
         )
+
+    def mix_looks(self, planes: Any) -> Any:
+        """Return the (batch, 12, rows, columns) transform of this blend, from planes with 12 for each look."""
+        natural = planes[:, :12]
+        return natural + self.neutral * (planes[:, 12:] - natural) if self.neutral else natural
 
     def weaken(self, planes: Floats) -> Floats:
         """Move a (12, rows, columns) colour transform toward the one that changes nothing."""

@@ -33,7 +33,7 @@ class TorchEnhancer(nn.Module, Enhancer):
         super().__init__()
         self.network = network
         self.generates_pixels = network.generates_pixels and not fast
-        self.blend = Blend.at(strength)
+        self.blend = Blend.at(strength, network.two_looks)
 
     @classmethod
     def load(
@@ -74,7 +74,7 @@ class TorchEnhancer(nn.Module, Enhancer):
     def run_on_bytes(self, rgb: Image) -> tuple[Floats, Floats]:
         """Shrink the picture on the CPU, so that only the small copy goes to the device."""
         small = shrink(as_byte_batch(rgb), self.network.working_px)
-        planes = self.network.colour_transform(small.to(self.device), rgb.size // 3)
+        planes = self._transform(small.to(self.device), rgb.size // 3)
         return small[0].numpy(), planes[0].cpu().numpy()
 
     def run_on_floats(self, images: Tensor) -> Tensor:
@@ -84,7 +84,7 @@ class TorchEnhancer(nn.Module, Enhancer):
             enhanced = self._generate(moved).clamp(0, 1)
         else:
             small = shrink(moved, self.network.working_px)
-            enhanced = apply_transform(self.network.colour_transform(small, moved.shape[2] * moved.shape[3]), moved)
+            enhanced = apply_transform(self._transform(small, moved.shape[2] * moved.shape[3]), moved)
         if self.blend.enhanced != 1:
             enhanced = moved + self.blend.enhanced * (enhanced - moved)
         return enhanced.clamp(0, 1).to(images)
@@ -100,6 +100,9 @@ class TorchEnhancer(nn.Module, Enhancer):
     def sharing_cores(self) -> AbstractContextManager[None]:
         """Return a context in which PyTorch uses one thread."""
         return one_thread()
+
+    def _transform(self, small: Tensor, pixels: int) -> Tensor:
+        return cast(Tensor, self.blend.mix_looks(self.network.colour_transform(small, pixels)))
 
     def _generate(self, images: Tensor) -> Tensor:
         network = cast(PixelNetwork, self.network)

@@ -17,6 +17,7 @@ from uwsynth.errors import InputError, SettingError
 from uwsynth.nn.devices import send
 from uwsynth.nn.images import UnitRangeCheck
 from uwsynth.nn.numba_batch import render_frames
+from uwsynth.nn.operators.look import with_looks
 from uwsynth.nn.operators.preparation import complete_depth, level, place
 from uwsynth.nn.operators.water import Water, submerge
 from uwsynth.nn.performance import compiled_if, compiles_well
@@ -31,7 +32,7 @@ class PairBatch:
     underwater: Tensor
     """(batch, 3, height, width) sRGB from 0 to 1."""
     clear: Tensor
-    """The scenes that the water was put over, after any levelling. They have the same shape and range."""
+    """The scenes that the water was put over, levelled and in their `look`, of the same shape and range."""
     range_m: Tensor
     """(batch, 1, height, width): the range that was rendered along each pixel's ray, in metres."""
     conditions: Sequence[Conditions]
@@ -151,7 +152,7 @@ class RandomUnderwater(nn.Module):
             underwater = submerge(in_range, range_m, water, fuse)
             if horizons is not None:
                 clear = compiled_if(fuse, _with_open_water)(clear, underwater, horizons)
-        return underwater, clear, range_m
+            return underwater, with_looks(clear, underwater, batch), range_m
 
     def get_extra_state(self) -> Tensor:
         """Return the number of draws so far, for `state_dict`."""

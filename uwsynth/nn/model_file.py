@@ -130,7 +130,8 @@ def save_model(path: str | Path, parts: Mapping[str, Any], description: Mapping[
 
 def format_of(networks: Iterable[Any]) -> int:
     """Return the number of the lowest format that describes these networks."""
-    return PIXEL_FORMAT if any(getattr(each, "generates_pixels", False) for each in networks) else TRANSFORM_FORMAT
+    is_new = (getattr(each, name, False) for each in networks for name in ("generates_pixels", "stretched"))
+    return PIXEL_FORMAT if any(is_new) else TRANSFORM_FORMAT
 
 
 def write_tensors(path: Path, tensors: Mapping[str, Tensor], description: Mapping[str, Any]) -> None:

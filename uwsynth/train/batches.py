@@ -37,9 +37,9 @@ def to_device(batch: Batch, device: torch.device) -> Batch:
 
 
 def load_pairs(datasets: Sequence[Pairs], identity_fraction: float, numbers: Sequence[int]) -> Batch:
-    """Load the pictures "underwater" and "clear", from each dataset in turn.
+    """Load the pictures "underwater", "clear" and "neutral", as `Pairs.looks` gives them, from each dataset in turn.
 
-    In `identity_fraction` of the samples, both are the same good photo.
+    In `identity_fraction` of the samples, all three are the same good photo.
     """
 
     def load_pair(number: int) -> Sequence[Array]:
@@ -47,11 +47,11 @@ def load_pairs(datasets: Sequence[Pairs], identity_fraction: float, numbers: Seq
         pairs = datasets[turn]
         if stable_hash(pairs.seed, number, "dry") < identity_fraction * 2**64:
             (photo,) = read_samples(pairs.good_photo, len(pairs), pairs.seed, [number_in_dataset])
-            return photo, photo
-        return read_samples(pairs.images, len(pairs), pairs.seed, [number_in_dataset])[0]
+            return photo, photo, photo
+        return read_samples(pairs.looks, len(pairs), pairs.seed, [number_in_dataset])[0]
 
-    underwater, clear = zip(*map(load_pair, numbers), strict=True)
-    return {"underwater": _stack(underwater), "clear": _stack(clear)}
+    underwater, clear, neutral = map(_stack, zip(*map(load_pair, numbers), strict=True))
+    return {"underwater": underwater, "clear": clear, "neutral": neutral}
 
 
 def load_patched_pairs(datasets: Sequence[Pairs], side: int, patch_fraction: float, numbers: Sequence[int]) -> Batch:
@@ -71,8 +71,9 @@ def load_patched_pairs(datasets: Sequence[Pairs], side: int, patch_fraction: flo
     *pictures, boxes = map(_stack, zip(*map(load_patched, numbers[:count]), strict=True))
     batch = dict(zip(("underwater", "clear", "underwater_patches", "clear_patches"), pictures, strict=True))
     if numbers[count:]:
-        for name, others in load_pairs(datasets, 0, numbers[count:]).items():
-            batch[name] = torch.cat([batch[name], others])
+        others = load_pairs(datasets, 0, numbers[count:])
+        for name in ("underwater", "clear"):
+            batch[name] = torch.cat([batch[name], others[name]])
     return batch | {"patch_boxes": boxes}
 
 
@@ -85,7 +86,7 @@ def load_unpaired(scenes: RenderedPairs, photos: Photos, numbers: Sequence[int])
     """
     pairs = read_samples(scenes.pair, len(scenes), scenes.seed, numbers)
     return {
-        "clear": _stack([pair.clear for pair in pairs]),
+        "clear": _stack([pair.neutral for pair in pairs]),
         "range_m": _stack([pair.range_m[None] for pair in pairs]),
         "conditions": [pair.conditions for pair in pairs],
         "cameras": [pair.in_air.camera for pair in pairs],

@@ -22,8 +22,9 @@ class PairedMethod[AnySettings: Settings](Method[AnySettings]):
     """A method that trains an enhancer on pairs, and keeps the one with the best PSNR.
 
     A subclass sets `name` and `presets`, and defines `make_networks` and `losses`. Its batches hold the pictures
-    "underwater" and "clear". If its settings have an `identity_fraction`, that fraction of the samples have one good
-    photo on both sides, which teaches the enhancer to leave such photos alone.
+    "underwater", "clear" and "neutral", which is "clear" again unless `two_looks` is set. If its settings have an
+    `identity_fraction`, that fraction of the samples have one good photo on both sides, which teaches the enhancer to
+    leave such photos alone.
 
     Args:
         pairs: Makes the dataset when it is called with `crop` and `seed`, as `partial(StoredPairs, "corpus")` does.
@@ -55,6 +56,7 @@ class PairedMethod[AnySettings: Settings](Method[AnySettings]):
         }
         super().__init__(settings, self.make_loader(datasets, settings), data)
         self.val = checked_val(val)
+        self.two_looks = all(dataset.two_looks for dataset in datasets)
         self.make_networks()
 
     def make_loader(self, datasets: Sequence[Pairs], settings: AnySettings) -> Callable[[Sequence[int]], Batch]:

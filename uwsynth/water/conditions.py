@@ -171,10 +171,12 @@ class Conditions:
     """The length of the motion blur, as a fraction of the picture's longer side: 0 to 0.05."""
     jpeg_quality: float | None = _checked_field(None, (1, 100))
     """The JPEG quality of the underwater picture: 1 to 100. None leaves it uncompressed."""
+    tone_curves: float = _checked_field(0.0, (0, 1))
+    """How far random curves, one for each channel, bend and flatten the finished picture: 0 to 1."""
     noise_seed: int = 0
     """The seed, any whole number, of what is new in each frame of a clip: noise, snow and motion."""
     pattern_seed: int = 0
-    """The seed, any whole number, of what stays through a clip: caustics, patches, the horizon and HUISM's style."""
+    """The seed, any whole number, of what stays through a clip, such as caustics, the horizon and HUISM's style."""
 
     trim: bool = _checked_field(False)
     """Whether to remove the thin blank border that some sensors leave."""
@@ -184,6 +186,8 @@ class Conditions:
     """Whether to level even a photo with a strong blue or green cast, which is otherwise left as it is."""
     level_mean: float = _checked_field(0.46, (0.2, 0.7))
     """The mean encoded value of a levelled photo: 0.2 to 0.7, where white is 1."""
+    look: str = _checked_field("scene", names=("scene", "natural"))
+    """What the pair's clear picture is: the "scene" itself, or its colours in the water's own light, "natural"."""
     size: tuple[int, int] | None = None
     """The (width, height) in pixels to resize to. A side of 0 keeps the aspect ratio, and None keeps the size."""
 

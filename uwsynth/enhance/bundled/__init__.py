@@ -29,7 +29,7 @@ class BundledEnhancer(Enhancer):
     """
 
     def __init__(self, strength: float | None = None) -> None:
-        self._strength, self.blend = strength, Blend.at(strength)
+        self._strength, self.blend = strength, Blend.at(strength, two_looks=True)
         self._session = open_session(TRANSFORM.read_bytes())
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -40,7 +40,7 @@ class BundledEnhancer(Enhancer):
         """Shrink the picture with Pillow, and run the network with onnxruntime."""
         shrunk = PIL.Image.fromarray(rgb).resize((WORKING_PX,) * 2, PIL.Image.Resampling.BILINEAR, reducing_gap=3)
         small = np.ascontiguousarray(np.asarray(shrunk).transpose(2, 0, 1) / np.float32(255))
-        return small, self._session.run(None, {"underwater": small[None]})[0][0]
+        return small, self.blend.mix_looks(self._session.run(None, {"underwater": small[None]})[0])[0]
 
     def run_on_floats(self, images: "torch.Tensor") -> "torch.Tensor":
         """Run the same weights with PyTorch, on the batch's device."""

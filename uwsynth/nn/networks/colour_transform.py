@@ -41,6 +41,11 @@ class EnhancingNetwork(Network):
         """The side of the squares that the network was trained on, and that a picture is shrunk to."""
         return int(self.config["working_px"])
 
+    @property
+    def two_looks(self) -> bool:
+        """Whether it has a neutral look as well as its default, natural one."""
+        return False
+
     def colour_transform(self, small: Tensor, pixels: int) -> Tensor:
         """Return the transform that enhances a picture.
 
@@ -49,7 +54,7 @@ class EnhancingNetwork(Network):
             pixels: The height times the width of the full pictures.
 
         Returns:
-            (batch, 12, working_px, working_px) planes.
+            (batch, 12, working_px, working_px) planes. With `two_looks`, the neutral look's twelve follow them.
         """
         # The convolutions' zero padding would leave a rim of the water's colour.
         padded = functional.pad(small, (_MARGIN_PX,) * 4, "reflect").contiguous(memory_format=torch.channels_last)
@@ -79,6 +84,10 @@ class Balance(NamedTuple):
     def apply(self, images: Tensor) -> Tensor:
         """Return ``gain images + offset``."""
         return torch.addcmul(self.offset, images, self.gain)
+
+    def planes(self) -> Tensor:
+        """Return the same change as a (batch, 12, 1, 1) colour transform."""
+        return torch.cat([_identity(self.gain) * self.gain.repeat(1, 3, 1, 1), self.offset], 1)
 
 
 def balancing(images: Tensor) -> Balance:

@@ -13,6 +13,7 @@ from uwsynth.effects.caustics import caustic_tile
 from uwsynth.effects.fields import grid_points, patches
 from uwsynth.effects.motion import motion_steps
 from uwsynth.effects.snow import LAYERS_M, flake_planes, scatter_snow
+from uwsynth.effects.tone import tone_curves
 from uwsynth.nn.devices import send
 from uwsynth.nn.images import resize
 from uwsynth.nn.operators.jpeg import quantisers
@@ -99,13 +100,15 @@ class Effects(NamedTuple):
     """(batch, steps, 3): the shifts down and across in pixels, and 1 for a step or 0 for padding."""
     jpeg: Tensor | None
     """(batch, 2, 8, 8) quantisation tables."""
+    tone: Tensor | None
+    """(batch, 3, 256) tone curves."""
 
     @classmethod
     def of(
         cls, batch: Sequence[Conditions], cameras: Sequence[Intrinsics], shape: Sequence[int], device: torch.device
     ) -> "Effects":
         """Work out the effects on the CPU and send them to a device. The arguments are those of `Water.of`."""
-        lit = snow = patchiness = motion = jpeg = None
+        lit = snow = patchiness = motion = jpeg = tone = None
         if any(map(light.needs_gains, batch)):
             lit = _light(batch, cameras, shape, device)
         if any(each.snow_per_m3 for each in batch):
@@ -116,7 +119,9 @@ class Effects(NamedTuple):
             motion = _motion(batch, shape, device)
         if any(each.jpeg_quality for each in batch):
             jpeg = _send(np.stack([quantisers(round(each.jpeg_quality or 0)) for each in batch]), device)
-        return cls(lit, patchiness, snow, motion, jpeg)
+        if any(each.tone_curves for each in batch):
+            tone = _send(np.stack([tone_curves(each) for each in batch]), device)
+        return cls(lit, patchiness, snow, motion, jpeg, tone)
 
 
 def _light(

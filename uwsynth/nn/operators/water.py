@@ -212,7 +212,7 @@ def sensor_noise(tile: Tensor, offsets: Tensor, width: int) -> Tensor:
 
 
 def _record(image: Tensor, mean_rgb: Tensor, water: Water) -> Tensor:
-    """Apply the camera: ``contrast (encode(clip(e M g I)) - p) + p + noise``, with any motion blur and JPEG.
+    """Apply the camera: ``contrast (encode(clip(e M g I)) - p) + p + noise``, with any motion blur, JPEG and curves.
 
     g is the white balance and the channel gains, and M the colour matrix. The exposure e brings the mean luminance
     to the key value, and p is that value encoded.
@@ -230,4 +230,6 @@ def _record(image: Tensor, mean_rgb: Tensor, water: Water) -> Tensor:
     if (motion := water.effects.motion) is not None:
         graded = torch.where(per_sample(motion[:, :, 2].sum(1) > 1), smear(graded.clamp(0, 1), motion), graded)
     recorded = (graded + noise).clamp(0, 1)
-    return recorded if water.effects.jpeg is None else through_jpeg(recorded, water.effects.jpeg)
+    if water.effects.jpeg is not None:
+        recorded = through_jpeg(recorded, water.effects.jpeg)
+    return recorded if water.effects.tone is None else interpolate_rows(water.effects.tone, 255 * recorded)

@@ -1,7 +1,8 @@
-"""Train the compact enhancer with an RMS error and a structural loss."""
+"""Train the compact enhancer with the RMS error of each of its looks."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from uwsynth.train.method import Batch, Losses
 from uwsynth.train.paired import PairedMethod
@@ -16,10 +17,8 @@ class CompactSettings(Settings):
     """The side of the copy of a picture that the network sees, unless the crop is smaller."""
     widths: Sequence[int] = (24, 48, 64, 96)
     """The number of channels at each level of the U-Net."""
-    identity_fraction: float = 0.15
+    identity_fraction: float = 0.1
     """The fraction of the samples that are good photos, which the enhancer must leave as they are."""
-    structure_weight: float = 0.2
-    """The weight of the structural loss. That of the RMS error is 1."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -47,10 +46,21 @@ class CompactEnhancer(PairedMethod[CompactSettings]):
         """Make the enhancer."""
         from uwsynth.nn.networks.compact import Compact
 
-        self.parts["enhancer"] = Compact(min(self.settings.working_px, self.settings.crop), self.settings.widths)
+        working_px = min(self.settings.working_px, self.settings.crop)
+        self.parts["enhancer"] = Compact(working_px, self.settings.widths, stretched=True, two_looks=self.two_looks)
 
     def losses(self, batch: Batch) -> Losses:
-        from uwsynth.nn.losses.similarity import reconstruction_losses
+        from uwsynth.nn.images import clipped, shrink
+        from uwsynth.nn.losses.similarity import rms_error
+        from uwsynth.nn.networks.colour_transform import apply_transform
 
-        enhanced = self.parts["enhancer"](batch["underwater"])
-        return reconstruction_losses(enhanced, batch["clear"], self.settings.structure_weight)
+        network: Any = self.parts["enhancer"]
+        transforms = network.coarse_transforms(shrink(batch["underwater"], network.working_px))
+        # The transforms are smooth, so a quarter of the pixels teach as much as all of them.
+        underwater, *targets = (
+            batch[name][:, :, 1::2, 1::2].contiguous() for name in ("underwater", "clear", "neutral")
+        )
+        return {
+            name: rms_error(clipped(apply_transform(planes.contiguous(), underwater)), target)
+            for name, planes, target in zip(("error", "neutral error"), transforms, targets, strict=False)
+        }
