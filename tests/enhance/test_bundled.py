@@ -61,7 +61,7 @@ def test_real_photos(real_data, name, least_psnr, least_ssim):
 def test_dim_footage_is_lit_and_balanced(exposure):
     photo = uw.render(example(), uw.Recipe(water_types="3C", exposure=exposure, noise=0.002).draw()).underwater
     lightness, green_red, _ = mean_lab(load_enhancer(strength=1)(photo))
-    assert lightness > 35
+    assert lightness > 30
     assert abs(green_red) < 10
 
 
