@@ -65,6 +65,24 @@ def test_huism_blurs_or_sharpens_and_moves_no_edge(value, least, most):
     assert np.hypot(*cv2.phaseCorrelate(physics.mean(2), changed.mean(2))[0]) < 0.1
 
 
+@pytest.mark.parametrize("working_px", [64, 256])
+def test_a_fusion_that_shifts_its_copy_moves_no_edge(working_px):
+    huism = Huism(working_px, 1, {}, crop_px=working_px).requires_grad_(False)
+    physics = render_batch(example(), [uw.Conditions()], CPU, huism)[0].underwater
+    huism.fusion.weight[:, :3, 1, 1], huism.fusion.weight[:, :3, 1, 0] = -torch.eye(3), torch.eye(3)
+    changed = render_batch(example(), [uw.Conditions()], CPU, huism)[0].underwater
+    assert np.hypot(*cv2.phaseCorrelate(physics.mean(2), changed.mean(2))[0]) < 0.1
+
+
+def test_the_branches_are_stored_in_one_order_and_no_texture_means_format_1():
+    assert Huism(32, 4, {}, ["scatter", "cnn"], 64).config == {
+        "working_px": 32,
+        "width": 4,
+        "recipe": {},
+        "without": ["cnn", "scatter"],
+    }
+
+
 @pytest.mark.parametrize("output", [FINE_GRAIN, SNOW])
 def test_huisms_grain_and_snow_are_new_in_each_frame(output):
     wall = uw.Scene(np.full((240, 320, 3), 128, np.uint8), slope(240, 320))
@@ -88,7 +106,7 @@ def test_a_clip_keeps_its_style_and_only_its_grain_moves():
     assert not np.array_equal(picture(pattern_seed=1), picture(pattern_seed=2))
 
 
-def test_the_paper_preset_has_the_papers_critics_and_none_of_our_losses(source, tmp_path):
+def test_the_paper_preset_has_plain_critics_and_none_of_our_losses(source, tmp_path):
     method = Hegan(source, make_photos(tmp_path / "real"), "paper", crop=32)
     assert [type(critic) for critic in method.critics.values()] == [PatchCritic, PatchCritic]
     losses = set(method.losses(to_device(method.load([0]), CPU)))

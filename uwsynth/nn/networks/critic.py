@@ -16,7 +16,7 @@ _FLOOR_BANDS, _FLOOR_CELLS_PER_SIDE, _FLOOR_CELLS = 2, 8, 8
 
 
 class PatchCritic(nn.Module):
-    """The paper's discriminator: a PatchGAN (Isola et al., 2017) with the log loss of Eq. 13 and 16.
+    """CycleGAN's discriminator, a PatchGAN (Isola et al., 2017), with the log loss of the paper's Eq. 13 and 16.
 
     Args:
         inputs: The channels of the pictures: 3 for RGB, or 4 with range.

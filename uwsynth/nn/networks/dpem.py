@@ -1,7 +1,6 @@
 """DPEM, the "detecting perceptually enhanced model": HEGAN's enhancer (HEGAN paper, Section 3.2)."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -11,8 +10,10 @@ from uwsynth.nn.images import resize, shrink
 from uwsynth.nn.networks.colour_transform import apply_transform, balancing, compose, soften
 from uwsynth.nn.networks.detail import MARGIN_PX, DetailNetwork
 from uwsynth.nn.networks.layers import conv, zeroed
+from uwsynth.nn.networks.overview import enlarge_boxes
 from uwsynth.nn.networks.pixels import PixelNetwork, in_exact_tiles
 from uwsynth.nn.networks.trunk import Trunk
+from uwsynth.nn.operators.water import transform
 
 # The detail path leaves colours that are broader than this many pixels of a training window to the trunk.
 _BROAD_PX = 16
@@ -69,35 +70,43 @@ class Dpem(PixelNetwork, architecture="dpem"):
         if not self.generates_pixels:
             pixels = underwater.shape[2] * underwater.shape[3]
             return apply_transform(self.colour_transform(shrink(underwater, self.working_px), pixels), underwater)
-        return self._enhance(underwater, self.detail)
+        planes, window = self._enhance_window(underwater)
+        return _with_broad_part_of(window, self._own_pixels(resize(planes, underwater.shape[2:]), underwater))
 
     def generate(self, images: Tensor) -> Tensor:
-        """Return what `forward` does, with the detail path in tiles."""
+        """Return what `forward` does, in tiles."""
+        (planes, window), (height, width) = self._enhance_window(images), images.shape[2:]
 
-        def detail_in_tiles(*pictures: Tensor) -> Tensor:
-            def run(rows: slice, columns: slice) -> Tensor:
-                residual: Tensor = self.detail(*(each[:, :, rows, columns] for each in pictures))
-                return residual
+        def run(rows: slice, columns: slice) -> Tensor:
+            tile = images[:, :, rows, columns]
+            box = images.new_tensor(
+                [columns.start / width, rows.start / height, columns.stop / width, rows.stop / height]
+            )
+            return self._own_pixels(enlarge_boxes(planes, box.expand(len(tile), 4), *tile.shape[2:]), tile)
 
-            return in_exact_tiles(run, images, MARGIN_PX)
+        return _with_broad_part_of(window, in_exact_tiles(run, images, MARGIN_PX))
 
-        return self._enhance(images, detail_in_tiles)
+    def compile(self, *arguments: Any, **options: Any) -> None:
+        """Compile the trunk and the detail path, because training calls `restore` and not `forward`."""
+        for network in (self.trunk, self.detail):
+            network.compile(*arguments, **options)
 
     def colour_transform(self, small: Tensor, pixels: int) -> Tensor:
         """Return the predicted transform itself, so that nothing has to be fitted."""
         return self._predict(small, pixels)[0]
 
-    def _enhance(self, underwater: Tensor, detail: Callable[[Tensor, Tensor], Tensor]) -> Tensor:
-        """Run the detail path twice: at the training size for the water's blur, and on the own pixels for the rest.
-
-        The second pass keeps only what is finer than the first can show. At the training size, that is nothing.
-        """
+    def _enhance_window(self, underwater: Tensor) -> tuple[Tensor, Tensor]:
+        """Shrink pictures to the training size. Return their colour transform, and what `restore` makes of them."""
         window = shrink(underwater, self.crop_px)
         planes = self.colour_transform(shrink(window, self.working_px), self.crop_px**2)
-        recoloured = apply_transform(planes, underwater)
-        own_detail = detail(underwater, recoloured)
-        change = self._window_detail(window, apply_transform(planes, window)) - shrink(own_detail, self.crop_px)
-        return recoloured + own_detail + resize(change, underwater.shape[2:])
+        recoloured = apply_transform(planes, window)
+        return planes, recoloured + self._window_detail(window, recoloured)
+
+    def _own_pixels(self, planes: Tensor, underwater: Tensor) -> Tensor:
+        """Apply a colour transform that has the pictures' size, and run the detail path on their own pixels."""
+        recoloured = transform(planes[:, :9], underwater) + planes[:, 9:]
+        residual: Tensor = self.detail(underwater, recoloured)
+        return recoloured + residual
 
     def _window_detail(self, window: Tensor, recoloured: Tensor) -> Tensor:
         """Return the detail of a training window. It has no broad colours, so the fast mode has the same ones."""
@@ -110,3 +119,12 @@ class Dpem(PixelNetwork, architecture="dpem"):
         features, summary = self.trunk(torch.cat([small, balance.apply(small)], 1))
         planes = soften(compose((self.rgb_head(features) + self.overall_head(summary)) / 4, balance), pixels)
         return planes, features, summary
+
+
+def _with_broad_part_of(window: Tensor, own_pixels: Tensor) -> Tensor:
+    """Return the enhanced `window` at full size. `own_pixels` give only what is finer than the window can show.
+
+    The water's blur is learned at the training size. At that size, the result is the window itself.
+    """
+    change = window - shrink(own_pixels, window.shape[2])
+    return resize(change, own_pixels.shape[2:]).add_(own_pixels)

@@ -28,6 +28,7 @@ BRANCHES = ("cnn", "absorption", "scatter")
 _RATE_OF_COLUMN = (0, 0, 0, 1, 1, 1, 2, 2, 2, 3, 4, 5, 6, 6, 6, 6)
 _RATES = 7
 _STYLE_LENGTH = 8
+_COLOUR_PX = 64
 # Adam moves each weight at one rate, at which the few weights of the physics would lag far behind the CNN.
 _PHYSICS_LR_SCALE = 4.0
 
@@ -51,12 +52,14 @@ class Huism(Network, architecture="huism"):
         without: Sequence[str] = (),
         crop_px: int | None = None,
     ) -> None:
-        super().__init__(
-            working_px=working_px, width=width, recipe=dict(recipe), without=list(without), crop_px=crop_px
-        )
         for name in set(without).difference(BRANCHES):
             raise unknown("branch", name, BRANCHES)
-        if set(without) == set(BRANCHES):
+        without = [name for name in BRANCHES if name in without]
+        # A network with no `Texture` is stored in format 1, which has no `crop_px`.
+        crop_px = None if "cnn" in without else crop_px
+        sizes = {"working_px": working_px, "width": width} | ({"crop_px": crop_px} if crop_px else {})
+        super().__init__(**sizes, recipe=dict(recipe), without=without)
+        if without == list(BRANCHES):
             raise SettingError("`without` leaves HUISM no branch")
         self.working_px, self.crop_px, self.without = working_px, crop_px, without
         self.log_rates = nn.Parameter(torch.zeros(_RATES))
@@ -66,7 +69,7 @@ class Huism(Network, architecture="huism"):
         nn.init.zeros_(self.fusion.weight)
         nn.init.zeros_(self.fusion.get_parameter("bias"))
         self.fusion.requires_grad_(self.cnn is not None)
-        self.texture = Texture(3 + width, _STYLE_LENGTH) if crop_px and self.cnn else None
+        self.texture = Texture(3 + width, _STYLE_LENGTH) if crop_px else None
         self.generates_pixels = self.texture is not None
 
     def forward(
@@ -139,12 +142,14 @@ class Huism(Network, architecture="huism"):
         style = style[:, :_STYLE_LENGTH, None, None]
         features, _ = self.cnn(torch.cat([small, small_clear, 0.5 + 0.1 * noise.view_as(small[:, :1])], 1), style)
         joined = torch.cat([small - 0.5, features / features.shape[1]], 1)
-        planes = fit_transform(small, (small + self.fusion(joined)).float())
-        # The planes are softened as much as they were in training. Format 1 goes by each picture's own size.
-        pixels = self.crop_px**2 if self.crop_px else physics.shape[2] * physics.shape[3]
-        refined = recolour(soften(planes, pixels), physics)
-        if self.texture:
-            refined = self.texture(refined, joined, style, [each.noise_seed for each in conditions], coverage)
+        fused = (small + self.fusion(joined)).float()
+        if self.texture is None:
+            return recolour(soften(fit_transform(small, fused), physics.shape[2] * physics.shape[3]), physics)
+        # A finer colour transform could move an edge, so it is coarse and fully softened at every size.
+        if self.working_px > _COLOUR_PX:
+            small, fused = shrink(small, _COLOUR_PX), shrink(fused, _COLOUR_PX)
+        recoloured = recolour(soften(fit_transform(small, fused), 2 * _COLOUR_PX**2), physics)
+        refined: Tensor = self.texture(recoloured, joined, style, [each.noise_seed for each in conditions], coverage)
         return refined
 
     def _draw_noise(self, seeds: Sequence[int], device: torch.device) -> tuple[Tensor, ...]:

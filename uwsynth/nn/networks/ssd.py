@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -85,6 +86,15 @@ class Ssd(Network, architecture="ssd"):
         """
         return self._predict(self.feature_maps(rgb))
 
+    def compile(self, *arguments: Any, **options: Any) -> None:
+        """Compile the backbone alone, which is nearly all of the work and which `feature_maps` calls too.
+
+        Args:
+            *arguments: Those of `torch.compile`.
+            **options: Its keywords.
+        """
+        self.backbone.compile(*arguments, **options)
+
     def feature_maps(self, rgb: Tensor) -> list[Tensor]:
         """Run the backbone alone.
 
@@ -121,7 +131,7 @@ class Ssd(Network, architecture="ssd"):
         Returns:
             A scalar tensor.
         """
-        return self._loss(self(rgb), corners, classes, negatives)
+        return self.loss_from_maps(self.feature_maps(rgb), corners, classes, negatives)
 
     def loss_from_maps(self, maps: Sequence[Tensor], corners: Tensor, classes: Tensor, negatives: bool) -> Tensor:
         """Return what `loss` does, without running the backbone again.
@@ -135,11 +145,7 @@ class Ssd(Network, architecture="ssd"):
         Returns:
             A scalar tensor.
         """
-        return self._loss(self._predict(maps), corners, classes, negatives)
-
-    @staticmethod
-    def _loss(outputs: _Outputs, corners: Tensor, classes: Tensor, negatives: bool) -> Tensor:
-        logits, codes, grids = outputs
+        logits, codes, grids = self._predict(maps)
         return detection_loss(logits, codes, *match(_anchors(grids, logits.device), corners, classes), negatives)
 
     def scored_boxes(self, rgb: Tensor) -> tuple[Tensor, Tensor]:

@@ -106,7 +106,7 @@ class Texture(nn.Module):
         gains = resize(_MAX_GAIN * (2 * outputs[:, :_SCALED_BANDS]).sigmoid(), size)
         # The sum is regrouped as g_0 P + offset, so that all but the finest band are computed on the grid.
         steps = gains.diff(dim=1, append=torch.ones_like(gains[:, :1])).split(1, 1)
-        offset = resize(_patterns(outputs[:, _SCALED_BANDS:], noise_seeds, grid), size)
+        offset = shrink(_patterns(outputs[:, _SCALED_BANDS:], noise_seeds, grid), size)
         for step, blurred in zip(steps, octaves[1:], strict=False):
             offset = torch.addcmul(offset, step, blurred)
         return _scale_and_shift(gains[:, :1], offset, pictures)

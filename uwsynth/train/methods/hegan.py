@@ -230,7 +230,7 @@ class Hegan(huism.SynthesisMethod[HeganSettings]):
         rgb, log_range = (output.detach().lerp(output, self.settings.reverse_weight) for output in (rgb, log_range))
         rgb, restored = rgb.clamp(0, 1), _rgbd(rgb.clamp(0, 1), log_range)
         batch["restored"] = restored.detach()
-        conditions = self.codes.decode(codes.detach().cpu().numpy(), batch["conditions"])
+        conditions = self._in_windows(self.codes.decode(codes.detach().cpu().numpy(), batch["conditions"]))
         range_m = log_range.exp().clamp(_NEAREST_M, _FARTHEST_M)
         underwater_again, _ = self.parts["huism"](rgb, range_m, conditions, batch["cameras"])
         return {

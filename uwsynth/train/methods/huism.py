@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from uwsynth.recipes.recipe import Recipe
     from uwsynth.sources.source import Source
     from uwsynth.sources.splits import Part
+    from uwsynth.water.conditions import Conditions
 
 CRITICS = ("patch", "summary")
 _VALIDATED_SCENES = 60
@@ -36,7 +37,7 @@ class HuismSettings(Settings):
     critic_width: int
     """The number of channels in a discriminator's first layer."""
     critic: str = "patch"
-    """The discriminators: "patch" is the paper's PatchGAN, and "summary" judges colour and sharpness as a whole."""
+    """The discriminators: "patch" is the usual PatchGAN, and "summary" judges colour and sharpness as a whole."""
     structure_weight: float = 1
     """The weight of a loss that keeps the edges of the physical render. The paper has no such loss."""
     blotch_weight: float = 0
@@ -162,9 +163,13 @@ class SynthesisMethod[AnyHuismSettings: HuismSettings](Method[AnyHuismSettings])
         synthetic, physics = self._synthesise(parts["huism"], batch)
         return [batch["clear"], physics, synthetic, batch["real"]]
 
+    def _in_windows(self, batch: Sequence[Conditions]) -> list[Conditions]:
+        """Return conditions with the sensor noise that is left in a training window."""
+        return [replace(each, noise=self.noise_scale * each.noise) for each in batch]
+
     def _synthesise(self, huism: nn.Module, batch: Batch) -> tuple[Tensor, Tensor]:
         """Put the batch's scenes under water, and return HUISM's pictures and those of its physics alone."""
-        conditions = [replace(each, noise=self.noise_scale * each.noise) for each in batch["conditions"]]
+        conditions = self._in_windows(batch["conditions"])
         synthetic, physics = huism(batch["clear"], batch["range_m"], conditions, batch["cameras"])
         return synthetic, physics
 
