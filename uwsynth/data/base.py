@@ -114,7 +114,7 @@ class Pairs(torch.utils.data.Dataset[tuple[Tensor, Tensor]], ABC):
         Returns:
             A (height, width, 3) uint8 sRGB picture, which is usually the pair's clear side.
         """
-        return self.looks(index, epoch)[2]
+        return self.images(index, epoch)[1]
 
     @abstractmethod
     def describe(self) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from uwsynth.corpus.settings import depth_settings
 from uwsynth.cpu.render import Pair, render
 from uwsynth.data.base import Pairs
 from uwsynth.data.windows import FrameCache, random_window, size_for_windows
+from uwsynth.effects.look import stretched
 from uwsynth.prepare.framing import FilledScene, frame_scene
 from uwsynth.recipes.recipe import Recipe, as_recipe
 from uwsynth.sources.items import scenes_of
@@ -74,7 +75,11 @@ class RenderedPairs(Pairs):
 
     def looks(self, index: int, epoch: int) -> tuple[Image, Image, Image]:
         pair = self.pair(index, epoch)
-        return pair.underwater, pair.clear, pair.neutral
+        if pair.conditions.look == "scene":
+            return pair.underwater, pair.clear, pair.clear
+        # Levelling makes a scene grey on average. Stretching each channel makes its highlights white too.
+        white_balanced, _ = stretched(pair.neutral.transpose(2, 0, 1)[None] / np.float32(255), np)
+        return pair.underwater, pair.clear, np.rint(255 * white_balanced[0].transpose(1, 2, 0)).astype(np.uint8)
 
     @property
     def two_looks(self) -> bool:
@@ -92,7 +97,7 @@ class RenderedPairs(Pairs):
             leave it, the levelled scene is returned instead.
         """
         photo = self.draw(index, epoch)[0].rgb
-        return photo if _is_good(photo) else super().good_photo(index, epoch)
+        return photo if _is_good(photo) else self.pair(index, epoch).neutral
 
     def pair(self, index: int, epoch: int) -> Pair:
         """Render one pair, without counting a visit.

@@ -1,4 +1,4 @@
-"""Train the compact enhancer with the RMS error of each of its looks."""
+"""Train the compact enhancer with the RMS error of each of its looks, and two losses on colour."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,8 +17,10 @@ class CompactSettings(Settings):
     """The side of the copy of a picture that the network sees, unless the crop is smaller."""
     widths: Sequence[int] = (24, 48, 64, 96)
     """The number of channels at each level of the U-Net."""
-    identity_fraction: float = 0.1
+    identity_fraction: float = 0.15
     """The fraction of the samples that are good photos, which the enhancer must leave as they are."""
+    whites_weight: float = 2.0
+    """The weight of the tint of the neutral look's highlights. That of each RMS error is 1."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -51,6 +53,7 @@ class CompactEnhancer(PairedMethod[CompactSettings]):
 
     def losses(self, batch: Batch) -> Losses:
         from uwsynth.nn.images import clipped, shrink
+        from uwsynth.nn.losses.colour import excess_red, highlight_tint
         from uwsynth.nn.losses.similarity import rms_error
         from uwsynth.nn.networks.colour_transform import apply_transform
 
@@ -60,7 +63,9 @@ class CompactEnhancer(PairedMethod[CompactSettings]):
         underwater, *targets = (
             batch[name][:, :, 1::2, 1::2].contiguous() for name in ("underwater", "clear", "neutral")
         )
-        return {
-            name: rms_error(clipped(apply_transform(planes.contiguous(), underwater)), target)
-            for name, planes, target in zip(("error", "neutral error"), transforms, targets, strict=False)
-        }
+        default, *neutral = (clipped(apply_transform(planes.contiguous(), underwater)) for planes in transforms)
+        losses = {"error": rms_error(default, targets[0]), "red": excess_red(default, targets[0])}
+        for look in neutral:
+            losses["neutral"] = rms_error(look, targets[1]) + excess_red(look, targets[1])
+            losses["whites"] = self.settings.whites_weight * highlight_tint(look, targets[1])
+        return losses
