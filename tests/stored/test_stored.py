@@ -37,7 +37,11 @@ def test_the_models(stored):
     assert_alike(next(renderer(scene, [renderer.recipe.draw()])).underwater, stored / "huism.png")
 
 
-@pytest.mark.parametrize(("fast", "name"), [(False, "hdagan.png"), (True, "hdagan-fast.png")])
-def test_the_model_of_format_2(stored, fast, name):
+def test_the_models_of_format_2(stored):
     folder, scene = stored.with_name("format-2"), uw.open_source(stored / "scenes")[0]
-    assert_alike(load_enhancer(folder / "hdagan.safetensors", "cpu", fast=fast)(scene.rgb), folder / name)
+    for name in ("hdagan", "hegan"):
+        for fast, suffix in ((False, ""), (True, "-fast")):
+            enhancer = load_enhancer(folder / f"{name}.safetensors", "cpu", fast=fast)
+            assert_alike(enhancer(scene.rgb), folder / f"{name}{suffix}.png")
+    renderer = TorchRenderer.open("cpu", folder / "hegan.safetensors")
+    assert_alike(next(renderer(scene, [renderer.recipe.draw()])).underwater, folder / "huism.png")
