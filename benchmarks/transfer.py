@@ -70,7 +70,7 @@ def recipes(steps: str, *rows: str) -> None:
 
 def hdagan(steps: str, *rows: str) -> None:
     for name in rows or ("enhancer", "natural"):
-        recipe, pairs = uw.Recipe(ROWS[name].to_dict(), size=CORPUS_SIZE, level_cool=True), []
+        recipe, pairs = uw.Recipe(ROWS[name].to_dict(), size=CORPUS_SIZE), []
         for number, source in enumerate(sources()):
             corpus = RUNS / f"transfer-corpus-{name}-{number}"
             uw.build_corpus(source, corpus, recipe, variants=CORPUS_VARIANTS)

@@ -49,7 +49,7 @@ def test_blue_water_does_not_turn_purple(seed):
     assert mean_lab(photo[:20])[2] < 0
 
 
-@pytest.mark.parametrize(("name", "least_psnr", "least_ssim"), [("lsui", 24.3, 0.93), ("euvp", 19.3, 0.68)])
+@pytest.mark.parametrize(("name", "least_psnr", "least_ssim"), [("lsui", 24.3, 0.93), ("euvp", 19.4, 0.68)])
 def test_real_photos(real_data, name, least_psnr, least_ssim):
     enhancer, pairs = load_enhancer(), StoredPairs(real_data / name)
     enhanced = [(enhancer(raw), clear) for raw, clear in (pairs.images(at, 0) for at in range(len(pairs)))]

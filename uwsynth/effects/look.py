@@ -12,9 +12,9 @@ TAIL_FRACTION = 0.005
 """A channel's darkest and brightest values are the means of this fraction of its pixels."""
 # These two floors on a channel's span keep a channel that is nearly empty from being stretched into noise.
 _LEAST_SPAN, _LEAST_RELATIVE_SPAN = 0.2, 0.5
-_BLACK, _WHITE, _LEAST_MEAN = -0.03, 1.01, 0.28
+_BLACK, _LEAST_MEAN = -0.035, 0.28
 _SCENE_LIGHT, _SCENE_COLOUR, _PICTURE_COLOUR = 0.35, 0.8, 0.2
-_KEPT_FROM_SPAN, _KEPT_SLOPE = 0.25, 0.8
+_KEPT_EXPONENT = 2.1
 _DETAIL_SIGMA_PX, _RIDGE = 3.0, 0.03**2
 
 
@@ -41,11 +41,11 @@ def natural_transform(underwater: Any, scene: Any, xp: Any) -> tuple[Any, Any]:
     """Return the smooth gain and offset that give a clear scene the natural look of its underwater picture.
 
     U is the stretched underwater picture, and S the stretched scene. Each is split into its grey Y, the mean of the
-    channels, and its colour C, the rest. For C(U), red is first held down to green, as stretching a faint red channel
+    channels, and its colour C, the rest. C(U) is taken no redder than the scene, as stretching a faint red channel
     invents reds::
 
         N = 0.65 Y(U) + 0.35 Y(S) + 0.2 C(U) + 0.8 C(S)      with a gamma that lifts its mean to 0.28 if it is less
-        look = N + k (underwater - N)                        k = max(0, 0.8 (s - 0.25))
+        look = N + k (underwater - N)                        k = s^2.1
 
     s is the span of the underwater picture's weakest channel, so a picture that lost little stays more as it is.
     The gain is the local slope of the look against the scene, and the offset makes up the rest. At full size they
@@ -60,14 +60,15 @@ def natural_transform(underwater: Any, scene: Any, xp: Any) -> tuple[Any, Any]:
         The (batch, 1, GRID_PX, GRID_PX) gain, and the (batch, 3, GRID_PX, GRID_PX) offset.
     """
     (picture, spans), (colours, _) = stretched(underwater, xp), stretched(scene, xp)
-    picture = _BLACK + (_WHITE - _BLACK) * picture
+    picture = _BLACK + (1 - _BLACK) * picture
     picture_grey, scene_grey = _grey(picture), _grey(colours)
-    water = xp.minimum(picture, xp.stack([picture[:, 1], picture[:, 1], picture[:, 2]], 1))
+    most_red = picture[:, 1] + (colours[:, 0] - colours[:, 1]).clip(min=0)
+    water = xp.minimum(picture, xp.stack([most_red, picture[:, 1], picture[:, 2]], 1))
     look = picture_grey + _SCENE_LIGHT * (scene_grey - picture_grey)
     look = (look + _PICTURE_COLOUR * (water - _grey(water)) + _SCENE_COLOUR * (colours - scene_grey)).clip(1e-4, 1)
     mean = look.mean((1, 2, 3)).clip(0.03, _LEAST_MEAN).reshape(-1, 1, 1, 1)
     look = look ** (log(_LEAST_MEAN) / xp.log(mean))
-    kept = (_KEPT_SLOPE * (xp.amin(spans, 1)[:, None] - _KEPT_FROM_SPAN)).clip(min=0)
+    kept = xp.amin(spans, 1)[:, None].clip(1e-4, 1) ** _KEPT_EXPONENT
     look = look + kept * (underwater - look)
     gain = _local_slope(_grey(scene), _grey(look), xp)
     return gain, look - gain * scene

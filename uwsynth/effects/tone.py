@@ -9,8 +9,8 @@ from uwsynth.core.arrays import Floats
 from uwsynth.core.randomness import uniform
 from uwsynth.water.conditions import Conditions
 
-_MAX_LOG_GAMMA, _MAX_BEND = 0.45, 1.0
-_MAX_LOST_SPAN, _MAX_LIFT = 0.7, 0.7
+_MAX_LOG_GAMMA, _MAX_BEND = 0.63, 1.0
+_MAX_LOST_SPAN, _MAX_LIFT = 0.9, 0.7
 
 
 def tone_curves(conditions: Conditions) -> Floats:
@@ -18,9 +18,9 @@ def tone_curves(conditions: Conditions) -> Floats:
 
     An encoded value x from 0 to 1 goes through three steps::
 
-        x1 = x ^ gamma                            gamma from 0.64 to 1.57, for each channel
+        x1 = x ^ gamma                            gamma from 0.53 to 1.88, for each channel
         x2 = x1 + s x1 (1 - x1) (2 x1 - 1)        an S-curve or its inverse, with s from -1 to 1 for all channels
-        y  = (1 - k) x2 + k lift                  k and lift from 0 to 0.7, for each channel
+        y  = (1 - k) x2 + k lift                  k from 0 to 0.9 and lift from 0 to 0.7, for each channel
 
     Those are the ranges where `tone_curves` is 1. It is a factor on log(gamma), s and k.
 

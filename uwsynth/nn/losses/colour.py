@@ -3,6 +3,9 @@
 import torch
 from torch import Tensor
 
+# With no allowance, every result would lean toward cyan.
+_ALLOWED_RED = 0.05
+
 
 def excess_red(pictures: Tensor, targets: Tensor) -> Tensor:
     """Return the mean amount by which pictures are more red or magenta than both their targets and grey.
@@ -10,7 +13,8 @@ def excess_red(pictures: Tensor, targets: Tensor) -> Tensor:
     Where the water has left little red, a network must guess. A guess that is too cool looks like water, and one that
     is too warm gives pink sand and violet water. This makes the second cost more.
     """
-    return (_red_and_magenta(pictures) - _red_and_magenta(targets).relu()).relu().mean()
+    red, magenta = _red_and_magenta(pictures) - _red_and_magenta(targets).relu()
+    return ((red - _ALLOWED_RED).relu() + magenta.relu()).mean() / 2
 
 
 def highlight_tint(pictures: Tensor, targets: Tensor) -> Tensor:

@@ -19,6 +19,8 @@ class CompactSettings(Settings):
     """The number of channels at each level of the U-Net."""
     identity_fraction: float = 0.15
     """The fraction of the samples that are good photos, which the enhancer must leave as they are."""
+    red_weight: float = 0.7
+    """The weight of the loss on too much red or magenta."""
     whites_weight: float = 2.0
     """The weight of the tint of the neutral look's highlights. That of each RMS error is 1."""
 
@@ -27,7 +29,7 @@ class CompactSettings(Settings):
         self.check_crop(multiple=16, minimum=32)
 
 
-PRESETS = {"small": CompactSettings(steps=6000, batch=16, crop=64, learning_rate=2e-3, beta1=0.9)}
+PRESETS = {"small": CompactSettings(steps=5000, batch=16, crop=64, learning_rate=2e-3, beta1=0.9)}
 
 
 class CompactEnhancer(PairedMethod[CompactSettings]):
@@ -64,8 +66,9 @@ class CompactEnhancer(PairedMethod[CompactSettings]):
             batch[name][:, :, 1::2, 1::2].contiguous() for name in ("underwater", "clear", "neutral")
         )
         default, *neutral = (clipped(apply_transform(planes.contiguous(), underwater)) for planes in transforms)
-        losses = {"error": rms_error(default, targets[0]), "red": excess_red(default, targets[0])}
+        red_weight = self.settings.red_weight
+        losses = {"error": rms_error(default, targets[0]), "red": red_weight * excess_red(default, targets[0])}
         for look in neutral:
-            losses["neutral"] = rms_error(look, targets[1]) + excess_red(look, targets[1])
+            losses["neutral"] = rms_error(look, targets[1]) + red_weight * excess_red(look, targets[1])
             losses["whites"] = self.settings.whites_weight * highlight_tint(look, targets[1])
         return losses
