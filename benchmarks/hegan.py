@@ -55,8 +55,10 @@ def score_detection(model: Path) -> dict[str, float]:
     return own | {f"{name} in field": field[name] for name in ("degraded", *enhancers)}
 
 
-def train_hegan(perceptor: str, seed: int, **changes) -> Path:
-    method = Hegan(SCENES, site_halves("ruie/green")[0], detector=detector(), perceptor=perceptor, seed=seed, **changes)
+def train_hegan(perceptor: str, seed: int, steps: int = 400) -> Path:
+    method = Hegan(
+        SCENES, site_halves("ruie/green")[0], detector=detector(), perceptor=perceptor, seed=seed, steps=steps
+    )
     return trained(f"hegan {perceptor}", method)
 
 
