@@ -4,6 +4,7 @@ The search works on normalised values, where 0 is a parameter's lower bound and 
 then means about as much for every parameter.
 """
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -64,11 +65,32 @@ PRIORS = np.array([parameter.normalised_prior for parameter in PARAMETERS])
 PRIOR_WEIGHTS = np.array([parameter.prior_weight for parameter in PARAMETERS])
 # A scene's depth may be stretched almost without limit, so that scenes of any size get the same look.
 _FIXED_FIELDS = {"trim": True, "level": True, "max_stretch": 100}
+# The top of a scene fades gradually, so `open_water` is larger than the part of the picture that shows only water.
+_FADING_PER_EMPTY_HEIGHT, _MOST_OPEN_WATER = 1.6, 0.7
+# Less than this is as likely to be a smooth patch of the seabed.
+_LEAST_EMPTY_HEIGHT, _LEAST_OPEN_SHARE = 0.1, 0.15
 
 
 def parameter_mask(*fields: str) -> Array:
     """Return a boolean for each of PARAMETERS, which is true for the named ones."""
     return np.array([parameter.field in fields for parameter in PARAMETERS])
+
+
+def open_water_values(empty_heights: Sequence[float]) -> dict[str, Any]:
+    """Return the keyword for `Recipe` that gives as much open water as a site's photos show, or none if few show any.
+
+    Rooms have no horizon, and an enhancer that was trained on rooms alone turns open water lilac.
+
+    Args:
+        empty_heights: For each photo, the fraction of its height that shows only water.
+    """
+    heights = np.array(empty_heights)
+    is_open = heights >= _LEAST_EMPTY_HEIGHT
+    if is_open.mean() < _LEAST_OPEN_SHARE:
+        return {}
+    amounts = (is_open * _FADING_PER_EMPTY_HEIGHT * heights).clip(max=_MOST_OPEN_WATER).round(1)
+    choices, counts = np.unique(amounts, return_counts=True)
+    return {"open_water": {"choice": choices.tolist(), "weights": counts.tolist()}}
 
 
 def recipe_values(centres: Doubles, half_widths: Doubles) -> dict[str, Any]:

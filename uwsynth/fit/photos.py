@@ -22,6 +22,8 @@ from uwsynth.sources.image_sets import list_images
 _NOISE_FILTER = np.outer([1, -2, 1], [1, -2, 1]).astype(np.float32) / 6
 _NOISE_WINDOW_PX, _NOISE_BLOCK_PX, _ROUNDING_VARIANCE = 1024, 16, 1 / 12
 _THUMBNAIL_PX = 320
+# A band of rows is open water if it has less than this fraction of the texture of the photo's lower half.
+_OPEN_WATER_TEXTURE, _BANDS = 0.25, 20
 _MAX_PHOTOS, _MAX_FRAMES = 300, 100
 
 
@@ -34,6 +36,8 @@ class MeasuredPhoto(NamedTuple):
     """The (8,) realism statistics."""
     noise: float
     """The standard deviation of the noise, where white is 1."""
+    open_water: float
+    """The fraction of its height, from the top, that shows only water."""
     pixels: int
     """The number of pixels."""
     thumbnail: Image
@@ -71,7 +75,16 @@ def _measure(name: str, frame: Image) -> MeasuredPhoto:
     photo = np.ascontiguousarray(inside(frame, find_bars(frame)))
     # The Lanczos filter in realism_statistics is slow on a large photo, so a faster one does most of the shrinking.
     statistics = realism_statistics(_shrink_to_fit(photo, 4 * WORKING_SIDE))
-    return MeasuredPhoto(name, statistics, estimate_noise(photo), photo.size // 3, _shrink_to_fit(photo, _THUMBNAIL_PX))
+    small = _shrink_to_fit(photo, _THUMBNAIL_PX)
+    return MeasuredPhoto(name, statistics, estimate_noise(photo), estimate_open_water(small), photo.size // 3, small)
+
+
+def estimate_open_water(photo: Image) -> float:
+    """Return the fraction of a (height, width, 3) uint8 photo's height, from the top, that has almost no texture."""
+    green = cv2.resize(photo[..., 1].astype(np.float32), (4 * _BANDS,) * 2, interpolation=cv2.INTER_AREA)
+    # Second differences ignore the water's own gradient of light.
+    texture = np.abs(np.diff(green, 2)).reshape(_BANDS, -1).mean(1)
+    return float((texture < _OPEN_WATER_TEXTURE * texture[_BANDS // 2 :].mean()).cumprod().mean())
 
 
 def estimate_noise(photo: Image) -> float:

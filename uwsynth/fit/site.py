@@ -16,7 +16,7 @@ from uwsynth.core.arrays import Doubles
 from uwsynth.core.scene import Scene
 from uwsynth.cpu.render import render
 from uwsynth.errors import InputError, SettingError, SkippedInputWarning
-from uwsynth.fit.parameters import recipe_values
+from uwsynth.fit.parameters import open_water_values, recipe_values
 from uwsynth.fit.photos import MeasuredPhoto, measure_site
 from uwsynth.fit.search import ROUNDS, search
 from uwsynth.io.files import write_bytes
@@ -143,11 +143,12 @@ def fit_site(
         # Shrinking a photo to the size of the probe scenes averages part of its noise away.
         photo_side = np.median([photo.pixels for photo in measured]) ** 0.5
         probe_noise = noise_range.mean() * min(WORKING_SIDE / photo_side, 1)
+        open_water = open_water_values([photo.open_water for photo in measured])
         rounds_done = count(1)
 
         def render_trials(water_type: str, trials: Doubles) -> Doubles:
             def render_one(number: int, parameters: Doubles) -> Doubles:
-                values = recipe_values(parameters, np.zeros_like(parameters))
+                values = recipe_values(parameters, np.zeros_like(parameters)) | open_water
                 conditions = Recipe("plain", water_types=water_type, noise=probe_noise, **values).draw(seed, "", number)
                 # The probe scenes have been trimmed already.
                 pair = render(probes[number % len(probes)], replace(conditions, trim=False))
@@ -158,7 +159,7 @@ def fit_site(
             return statistics
 
         found = search(render_trials, np.array([photo.statistics for photo in measured]), len(probes), seed)
-    values = recipe_values(found.centres, found.half_widths) | {"noise": {"uniform": noise_range.tolist()}}
+    values = recipe_values(found.centres, found.half_widths) | open_water | {"noise": {"uniform": noise_range.tolist()}}
     fit = Fit(Recipe("plain", water_types=found.water_type, **values), measured, probes, found.statistics, problems)
     if fit.distance > _POOR_DISTANCE:
         warnings.warn(f"{photos}: the fit is poor; are these all underwater photos of one site?", stacklevel=2)
