@@ -49,7 +49,7 @@ def test_blue_water_does_not_turn_purple(seed):
     assert mean_lab(photo[:20])[2] < 0
 
 
-@pytest.mark.parametrize(("name", "least_psnr", "least_ssim"), [("lsui", 24.3, 0.93), ("euvp", 19.4, 0.68)])
+@pytest.mark.parametrize(("name", "least_psnr", "least_ssim"), [("lsui", 24.3, 0.93), ("euvp", 19.5, 0.68)])
 def test_real_photos(real_data, name, least_psnr, least_ssim):
     enhancer, pairs = load_enhancer(), StoredPairs(real_data / name)
     enhanced = [(enhancer(raw), clear) for raw, clear in (pairs.images(at, 0) for at in range(len(pairs)))]
@@ -61,7 +61,7 @@ def test_real_photos(real_data, name, least_psnr, least_ssim):
 def test_dim_footage_is_lit_and_balanced(exposure):
     photo = uw.render(example(), uw.Recipe(water_types="3C", exposure=exposure, noise=0.002).draw()).underwater
     lightness, green_red, _ = mean_lab(load_enhancer()(photo))
-    assert lightness > 20
+    assert lightness > mean_lab(photo)[0] + 12
     assert abs(green_red) < 10
 
 

@@ -14,7 +14,7 @@ def excess_red(pictures: Tensor, targets: Tensor) -> Tensor:
     is too warm gives pink sand and violet water. This makes the second cost more.
     """
     red, magenta = _red_and_magenta(pictures) - _red_and_magenta(targets).relu()
-    return ((red - _ALLOWED_RED).relu() + magenta.relu()).mean() / 2
+    return torch.mean((red - _ALLOWED_RED).relu() + magenta.relu()) / 2
 
 
 def highlight_tint(pictures: Tensor, targets: Tensor) -> Tensor:
