@@ -12,7 +12,9 @@ from uwsynth.cpu.finishing import through_jpeg
 from uwsynth.data import StoredPairs
 from uwsynth.enhance import load_enhancer
 from uwsynth.enhance.bundled import MODEL, TRANSFORM
-from uwsynth.metrics import psnr, ssim
+from uwsynth.evaluation.white_points import read_white_points
+from uwsynth.io.images import read_photo
+from uwsynth.metrics import psnr, ssim, white_angle
 from uwsynth.nn.images import from_images, to_images
 from uwsynth.prepare.border import find_bars
 
@@ -36,9 +38,35 @@ def test_its_two_files_are_small_and_are_one_model():
 
 def test_a_good_photo_comes_through():
     enhancer = load_enhancer()
-    dim, *good = (psnr(enhancer(scene.rgb), scene.rgb) for scene in uw.open_source(EXAMPLES))
-    assert dim > 23
-    assert np.median(good) > 35
+    decibels = [psnr(enhancer(scene.rgb), scene.rgb) for scene in uw.open_source(EXAMPLES)]
+    assert min(decibels) > 33
+    assert np.median(decibels) > 50
+
+
+@pytest.mark.parametrize("strength", [None, 1])
+@pytest.mark.parametrize("colour", [(3, 5, 6), (10, 90, 140), (60, 130, 90)])
+def test_an_empty_frames_noise_is_not_blown_up(colour, strength):
+    frame = (colour + np.random.default_rng(0).normal(0, 4, (240, 320, 3))).clip(0, 255).astype(np.uint8)
+    assert np.abs(load_enhancer(strength=strength)(frame).astype(int) - frame).max() <= 1
+
+
+def test_the_strength_runs_through_the_natural_look_to_the_neutral_one():
+    pair = uw.render(example(), uw.Recipe(water_types="II", size="320x").draw())
+    results = [load_enhancer(strength=strength)(pair.underwater) for strength in (0, 0.35, 0.7, 1)]
+    assert np.array_equal(results[2], load_enhancer()(pair.underwater))
+    assert (np.diff([np.hypot(*mean_lab(each)[1:]) for each in results]) < 0).all()
+    on_tensor = to_images(load_enhancer(strength=1)(from_images(pair.underwater)[None]))[0]
+    assert np.abs(results[3].astype(int) - on_tensor).mean() < 1
+
+
+@pytest.mark.parametrize(("strength", "most_degrees"), [(None, 9), (1, 3)])
+def test_real_white_boards_and_no_pink_sand_or_red_rocks(real_data, strength, most_degrees):
+    enhancer, points = load_enhancer(strength=strength), read_white_points(real_data / "charts/white.csv")
+    results = {name: enhancer(read_photo(real_data / "charts" / name)) for name in {each.photo for each in points}}
+    assert np.mean([white_angle(results[each.photo], *each.pixel) for each in points]) < most_degrees
+    for result in results.values():
+        green_red = cv2.cvtColor(result[::16, ::16] / np.float32(255), cv2.COLOR_RGB2Lab)[..., 1]
+        assert np.percentile(green_red, 95) < 10
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -14,7 +14,10 @@ from uwsynth.nn.networks.layers import colour_statistics, conv, zeroed
 
 _OUTPUT_GAIN = 0.25
 # Below the first span a picture is only noise. Up to the second the change fades in, so that video does not jump.
-_EMPTY_SPAN, _FULL_SPAN = 6 / 255, 24 / 255
+_NOISE_TO_PICTURE_SPAN = 6 / 255, 24 / 255
+# Water takes red or contrast. Between these limits on the ratio of mean red to green and blue, and on the span of
+# the weakest channel, a picture comes to count as having lost neither.
+_WET_TO_DRY_RED, _WET_TO_DRY_SPAN = (0.85, 1.0), (0.5, 0.65)
 
 
 def _layer(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
@@ -34,7 +37,8 @@ class Compact(EnhancingNetwork, architecture="compact"):
         widths: The channels of each level. Each level halves the size.
         stretched: Whether it starts from auto-levels, runs its layers at half of `working_px`, and leaves an empty
             picture alone. If not, `stretch` changes nothing, as in the models of format 1.
-        two_looks: Whether it predicts a neutral look as well as the natural one.
+        two_looks: Whether it predicts a neutral look as well as the natural one. The natural look then leaves a
+            picture alone that has all its red and contrast.
     """
 
     def __init__(
@@ -61,11 +65,11 @@ class Compact(EnhancingNetwork, architecture="compact"):
 
     def forward(self, underwater: Tensor) -> Tensor:
         """Give (batch, 3, height, width) sRGB from 0 to 1 the default look. The result is not clipped."""
-        return apply_transform(self.coarse_transforms(shrink(underwater, self.working_px))[0], underwater)
+        return apply_transform(self._served(shrink(underwater, self.working_px))[0], underwater)
 
     def colour_transform(self, small: Tensor, pixels: int) -> Tensor:
         """Return the predicted transform itself, so that nothing has to be fitted."""
-        return soften(resize(torch.cat(self.coarse_transforms(small), 1), small.shape[2:]), pixels)
+        return soften(resize(torch.cat(self._served(small), 1), small.shape[2:]), pixels)
 
     def coarse_transforms(self, small: Tensor) -> list[Tensor]:
         """Return each look's (batch, 12, rows, columns) transform, for (batch, 3, working_px, working_px) pictures."""
@@ -75,12 +79,22 @@ class Compact(EnhancingNetwork, architecture="compact"):
         low, high = _darkest_and_brightest(small)
         stretch, small = Balance(*stretching(low, high, torch)), functional.avg_pool2d(small, 2)
         statistics = torch.cat([colour_statistics(small), stretch.gain.log(), 1 - 4 * low], 1)
-        balance, unchanged = balancing(small), Balance(torch.ones_like(low), torch.zeros_like(low)).planes()
-        amount = (((high - low).amax(1, keepdim=True) - _EMPTY_SPAN) / (_FULL_SPAN - _EMPTY_SPAN)).clamp(0, 1)
+        balance, unchanged = balancing(small), _unchanged(low)
+        amount = _ramp((high - low).amax(1, keepdim=True), *_NOISE_TO_PICTURE_SPAN)
         return [
             unchanged + amount * (compose(each, balance) + stretch.planes() - 2 * unchanged)
             for each in self._predict(small, stretch, statistics)
         ]
+
+    def _served(self, small: Tensor) -> list[Tensor]:
+        """Return `coarse_transforms`, with the natural look faded out for a good photo that was taken in air."""
+        if not self.two_looks:
+            return self.coarse_transforms(small)
+        natural, neutral = self.coarse_transforms(small)
+        (low, high), means = _darkest_and_brightest(small), small.mean((2, 3), keepdim=True)
+        red = means[:, :1] / (means[:, 1:].amax(1, keepdim=True) + 1e-3)
+        dryness = _ramp(red, *_WET_TO_DRY_RED) * _ramp((high - low).amin(1, keepdim=True), *_WET_TO_DRY_SPAN)
+        return [natural + dryness * (_unchanged(low) - natural), neutral]
 
     def _predict(self, small: Tensor, start: Balance, statistics: Tensor) -> Sequence[Tensor]:
         """Return each look's A and b, from the pictures, a first guess at their colours, and their statistics."""
@@ -98,6 +112,15 @@ class Compact(EnhancingNetwork, architecture="compact"):
             features = up(torch.addcmul(shift, joined, 1 + scale))
         predicted: Tensor = _OUTPUT_GAIN * (self.local_head(features) + self.overall_head(summary))
         return predicted.chunk(1 + self.two_looks, 1)
+
+
+def _unchanged(like: Tensor) -> Tensor:
+    """Return the (batch, 12, 1, 1) transform that changes nothing, for any (batch, 3, 1, 1) tensor."""
+    return Balance(torch.ones_like(like), torch.zeros_like(like)).planes()
+
+
+def _ramp(values: Tensor, start: float, end: float) -> Tensor:
+    return ((values - start) / (end - start)).clamp(0, 1)
 
 
 def _darkest_and_brightest(small: Tensor) -> list[Tensor]:
