@@ -27,7 +27,7 @@ Track = tuple[int, np.ndarray]
 def read_clip(name: str) -> list[np.ndarray]:
     with av.open(real_data() / f"footage/{name}.mp4") as clip:
         stream = clip.streams.video[0]
-        height = round(WIDTH * stream.height / stream.width)
+        height = round(WIDTH * stream.codec_context.height / stream.codec_context.width)
         return [frame.to_ndarray(width=WIDTH, height=height, format="rgb24") for frame in clip.decode(stream)]
 
 

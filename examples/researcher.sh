@@ -4,7 +4,7 @@
 set -euo pipefail
 out=$1 scenes=${2:-$(dirname "$0")/rgbd}
 
-uwsynth render "$scenes" -o "$out/pairs" --recipe enhancer --count "${3:-60}" --size 320x --val-fraction 0.2
+uwsynth render "$scenes" -o "$out/pairs" --recipe natural --count "${3:-60}" --size 320x --val-fraction 0.2
 uwsynth verify "$out/pairs"
 uwsynth train hdagan "$out/pairs" -o "$out/run" --steps "${4:-40}"
 uwsynth enhance "$out/pairs/val/underwater" -o "$out/enhanced" --model "$out/run"
