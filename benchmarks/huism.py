@@ -18,15 +18,13 @@ from uwsynth.nn.renderer import TorchRenderer
 from uwsynth.train import LearnedWater
 
 STEPS = 300
-# Each row's changes to the small preset. All start from the recipe `field`, except "after fit".
+# Each row's changes to the small preset. All start from the recipe `field`.
 ROWS = {
     "all three": {},
-    "after fit": {},
     "physics alone": {"without": ["cnn"]},
     "CNN alone": {"without": ["absorption", "scatter"]},
     "CNN and absorption": {"without": ["scatter"]},
     "CNN and scatter": {"without": ["absorption"]},
-    "PatchGAN": {"critic": "patch", "structure_weight": 0, "blotch_weight": 0},
 }
 
 
@@ -53,7 +51,7 @@ def score(recipe: uw.Recipe, renderer: TorchRenderer | None) -> dict[str, float]
 
 
 def train_and_score(row: str, seed: int) -> dict[str, float]:
-    recipe = uw.fit_recipe(seen, seed=seed) if row in ("fit", "after fit") else uw.Recipe()
+    recipe = uw.fit_recipe(seen, seed=seed) if row == "fit" else uw.Recipe()
     if row not in ROWS:
         return score(recipe, None)
     method = LearnedWater(real_data() / "nyu/train", seen, recipe=recipe, seed=seed, steps=STEPS, **ROWS[row])
