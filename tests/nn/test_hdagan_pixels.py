@@ -74,7 +74,7 @@ def test_a_run_of_format_1_is_refused_with_the_cause_and_can_start_another(tmp_p
         tensors, description = read_tensors(path)
         write_tensors(path, tensors, description | {"format_version": 1})
     before = (run / "checkpoint.safetensors").read_bytes()
-    with pytest.raises(uw.UwsynthError, match=r"colour transform.*cannot resume"):
+    with pytest.raises(uw.UwsynthError, match=r"earlier release.*cannot resume"):
         train(method(steps=2), run)
     assert (run / "checkpoint.safetensors").read_bytes() == before
     assert read_tensors(train(method(steps=1, init=run), tmp_path / "new").model)[1]["format_version"] == 2

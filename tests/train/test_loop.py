@@ -177,7 +177,7 @@ def test_settings_keep_the_keys_of_format_1_so_that_its_runs_resume(source, tmp_
     method = partial(CompactEnhancer.from_files, source, batch=2, crop=32)
     train(method(steps=1), tmp_path / "run")
     own = {"learning_rate": 0.002, "momentum": 0.9, "working_px": 64, "widths": [24, 48, 64, 96]}
-    own |= {"dry_share": 0.15, "structure_weight": 0.2}
+    own |= {"dry_share": 0.15, "red_weight": 0.7, "whites_weight": 2.0}
     common = {"steps": 1, "batch": 2, "crop": 32, "flat_share": 0.3, "wide": False, "seed": 0}
     assert checkpoint(tmp_path / "run")[1]["training"] == common | own
     assert train(method(steps=2), tmp_path / "run").steps_run == 1

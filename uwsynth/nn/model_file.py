@@ -19,8 +19,9 @@ from uwsynth.nn.user_code import ModuleSource
 
 __all__ = ["Loaded", "load_model", "save_model"]
 
-# Format 1 serves every network as a colour transform, and format 2 serves a `PixelNetwork`'s own pixels. A file gets
-# the lowest format that describes it, so that as many releases as possible read it.
+# Format 1 serves every network as a colour transform, and format 2 serves a `PixelNetwork`'s own pixels and has the
+# compact network that starts from auto-levels. A file gets the lowest format that describes it, so that
+# as many releases as possible read it.
 TRANSFORM_FORMAT, PIXEL_FORMAT = 1, 2
 MODEL_NAME = "model.safetensors"
 

@@ -141,8 +141,8 @@ class RunFolder:
         header, progress = self._read_header()
         if header["method"] == self.learner.method.name and header["format_version"] < self._format:
             raise CorpusError(
-                f"{self.path} was trained to be served as a colour transform, and {header['method']} now learns to "
-                "generate pixels, so it cannot resume; its model still works, and `init` can start a new run from it"
+                f"{self.path} was begun by an earlier release, and {header['method']} now trains another network, "
+                "so it cannot resume; its model still works, and `init` can start a new run from it"
             )
         stored = {name: header[name] for name in self._description}
         data = self._description["data"]
