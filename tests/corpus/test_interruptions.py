@@ -23,6 +23,8 @@ def job(tmp_path_factory):
 
 def start(arguments, **options):
     command = [sys.executable, "-m", "uwsynth_cli", *map(str, arguments)]
+    # A shell's background job inherits a Ctrl-C that is ignored.
+    options.setdefault("preexec_fn", lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     return subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True, **options)
 
 

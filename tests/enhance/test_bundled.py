@@ -50,6 +50,13 @@ def test_an_empty_frames_noise_is_not_blown_up(colour, strength):
     assert np.abs(load_enhancer(strength=strength)(frame).astype(int) - frame).max() <= 1
 
 
+def test_empty_water_stays_empty_under_a_fall_of_light():
+    down, across = np.mgrid[-1:1:240j, -1:1:320j]
+    light = np.array([10, 90, 130]) * (1 - 0.3 * down - 0.15 * across**2)[..., None]
+    frame = (light + np.random.default_rng(0).normal(0, 4, light.shape)).clip(0, 255).astype(np.uint8)
+    assert np.abs(load_enhancer()(frame).astype(int) - frame).max() <= 1
+
+
 def test_the_strength_runs_through_the_natural_look_to_the_neutral_one():
     pair = uw.render(example(), uw.Recipe(water_types="II", size="320x").draw())
     results = [load_enhancer(strength=strength)(pair.underwater) for strength in (0, 0.35, 0.7, 1)]

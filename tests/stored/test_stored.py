@@ -43,5 +43,7 @@ def test_the_models_of_format_2(stored):
         for fast, suffix in ((False, ""), (True, "-fast")):
             enhancer = load_enhancer(folder / f"{name}.safetensors", "cpu", fast=fast)
             assert_alike(enhancer(scene.rgb), folder / f"{name}{suffix}.png")
+    for strength, name in ((None, "compact.png"), (1, "compact-neutral.png")):
+        assert_alike(load_enhancer(folder / "compact.safetensors", "cpu", strength=strength)(scene.rgb), folder / name)
     renderer = TorchRenderer.open("cpu", folder / "hegan.safetensors")
     assert_alike(next(renderer(scene, [renderer.recipe.draw()])).underwater, folder / "huism.png")

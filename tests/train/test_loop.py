@@ -173,7 +173,7 @@ def test_a_full_disk_under_the_log_is_one_sentence(command, source, tmp_path, mo
     assert not [each for each in set(threading.enumerate()) - threads if "tensorboard" in type(each).__module__]
 
 
-def test_settings_keep_the_keys_of_format_1_so_that_its_runs_resume(source, tmp_path):
+def test_settings_are_stored_under_the_documented_keys(source, tmp_path):
     method = partial(CompactEnhancer.from_files, source, batch=2, crop=32)
     train(method(steps=1), tmp_path / "run")
     own = {"learning_rate": 0.002, "momentum": 0.9, "working_px": 64, "widths": [24, 48, 64, 96]}

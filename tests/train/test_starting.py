@@ -39,6 +39,14 @@ def test_the_given_weights_are_kept_until_a_checkpoint_is_as_good(command, sourc
     assert_same_weights(load_model(run, "enhancer").network, load_model(MODEL, "enhancer").network)
 
 
+def test_pairs_with_one_look_start_from_the_natural_look_and_give_one_look(source):
+    method = CompactEnhancer.from_files(source, recipe="enhancer", init="bundled", batch=2, crop=64)
+    network, given = started(method)["enhancer"], load_model(MODEL, "enhancer").network
+    small = torch.rand(1, 3, 64, 64, generator=torch.manual_seed(0))
+    (only,) = network.coarse_transforms(small)
+    torch.testing.assert_close(only, given.coarse_transforms(small)[0])
+
+
 def test_a_run_takes_the_models_widths_and_resumes_after_the_model_has_gone(source, tmp_path):
     def run(folder, **options):
         method = CompactEnhancer.from_files(source, steps=4, **TINY, init=options.pop("init"))

@@ -13,8 +13,8 @@ from uwsynth.nn.networks.colour_transform import Balance, EnhancingNetwork, appl
 from uwsynth.nn.networks.layers import colour_statistics, conv, zeroed
 
 _OUTPUT_GAIN = 0.25
-# Below the first span a picture is only noise. Up to the second the change fades in, so that video does not jump.
-_NOISE_TO_PICTURE_SPAN = 6 / 255, 24 / 255
+# Below the first span of relief a picture is empty. Up to the second the change fades in, so that video does not jump.
+_NOISE_TO_PICTURE_SPAN = 6 / 255, 20 / 255
 # Water takes red or contrast. Between these limits on the ratio of mean red to green and blue, and on the span of
 # the weakest channel, a picture comes to count as having lost neither.
 _WET_TO_DRY_RED, _WET_TO_DRY_SPAN = (0.85, 1.0), (0.5, 0.65)
@@ -71,6 +71,12 @@ class Compact(EnhancingNetwork, architecture="compact"):
         """Return the predicted transform itself, so that nothing has to be fitted."""
         return soften(resize(torch.cat(self._served(small), 1), small.shape[2:]), pixels)
 
+    def with_one_look(self) -> "Compact":
+        """Return a copy that predicts the natural look alone."""
+        copy = Compact(self.working_px, self.config["widths"], self.stretched)
+        copy.load_state_dict({name: self.state_dict()[name][: len(own)] for name, own in copy.state_dict().items()})
+        return copy
+
     def coarse_transforms(self, small: Tensor) -> list[Tensor]:
         """Return each look's (batch, 12, rows, columns) transform, for (batch, 3, working_px, working_px) pictures."""
         if not self.stretched:
@@ -80,7 +86,8 @@ class Compact(EnhancingNetwork, architecture="compact"):
         stretch, small = Balance(*stretching(low, high, torch)), functional.avg_pool2d(small, 2)
         statistics = torch.cat([colour_statistics(small), stretch.gain.log(), 1 - 4 * low], 1)
         balance, unchanged = balancing(small), _unchanged(low)
-        amount = _ramp((high - low).amax(1, keepdim=True), *_NOISE_TO_PICTURE_SPAN)
+        lowest, highest = _darkest_and_brightest(_relief(small))
+        amount = _ramp((highest - lowest).amax(1, keepdim=True), *_NOISE_TO_PICTURE_SPAN)
         return [
             unchanged + amount * (compose(each, balance) + stretch.planes() - 2 * unchanged)
             for each in self._predict(small, stretch, statistics)
@@ -121,6 +128,15 @@ def _unchanged(like: Tensor) -> Tensor:
 
 def _ramp(values: Tensor, start: float, end: float) -> Tensor:
     return ((values - start) / (end - start)).clamp(0, 1)
+
+
+def _relief(squares: Tensor) -> Tensor:
+    """Return square pictures less their best quadratic surface, which is the fall of light across empty water."""
+    places = torch.linspace(-1, 1, squares.shape[2], device=squares.device)
+    basis = torch.stack([torch.ones_like(places), places, places.square() - places.square().mean()])
+    with torch.autocast(squares.device.type, enabled=False):
+        projection = basis.T @ (basis / basis.square().sum(1, keepdim=True))
+        return squares - projection @ squares @ projection
 
 
 def _darkest_and_brightest(small: Tensor) -> list[Tensor]:

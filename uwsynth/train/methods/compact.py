@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from uwsynth.train.method import Batch, Losses
@@ -52,6 +53,19 @@ class CompactEnhancer(PairedMethod[CompactSettings]):
 
         working_px = min(self.settings.working_px, self.settings.crop)
         self.parts["enhancer"] = Compact(working_px, self.settings.widths, stretched=True, two_looks=self.two_looks)
+
+    def load_start(self, model: Path, part: str) -> Any:
+        """Load the enhancer to start from. It loses its neutral look if the pairs have none to keep that look true.
+
+        Args:
+            model: The model file.
+            part: "enhancer".
+
+        Returns:
+            The network.
+        """
+        given = super().load_start(model, part)
+        return given if self.two_looks else given.with_one_look()
 
     def losses(self, batch: Batch) -> Losses:
         from uwsynth.nn.images import clipped, shrink
