@@ -121,13 +121,13 @@ def rendering_with_huism(preset: str) -> Comparison:
     return Comparison(one_thread()(plain), rendering(second, DEVICE), len(batch))
 
 
-def enhancing(preset: str, fast: bool) -> Comparison:
-    """A 1080p frame through HDAGAN, from an array to an array."""
+def enhancing() -> Comparison:
+    """A 1080p frame through the small HDAGAN, from an array to an array."""
     frame = cv2.resize(uw.render(SCENE, uw.Recipe().draw()).underwater, (1920, 1080))
-    settings = hdagan.PRESETS[preset]
+    settings = hdagan.PRESETS["small"]
     first, second = (HdaganGenerator(settings.crop, settings.widths).eval() for _ in range(2))
     plain = torch.no_grad()(lambda: to_images(first.to(DEVICE)(from_images(frame)[None].contiguous().to(DEVICE))))
-    return Comparison(plain, partial(TorchEnhancer(channels_last(second, DEVICE), fast), frame))
+    return Comparison(plain, partial(TorchEnhancer(channels_last(second, DEVICE)), frame))
 
 
 COMPARISONS = {
@@ -136,8 +136,7 @@ COMPARISONS = {
     **{f"HDAGAN {preset}": partial(hdagan_step, preset) for preset in ("small", "paper")},
     **{f"HEGAN {preset}": partial(hegan_step, preset) for preset in ("small", "paper")},
     **{f"HUISM {preset}": partial(rendering_with_huism, preset) for preset in ("small", "paper")},
-    "enhance": partial(enhancing, "small", fast=False),
-    "enhance fast": partial(enhancing, "small", fast=True),
+    "enhance": enhancing,
 }
 
 
