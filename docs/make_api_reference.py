@@ -13,6 +13,8 @@ if __name__ == "__main__":
     warnings.filterwarnings("error", module="pdoc")
     # pdoc looks for the types of a dataclass's inherited fields in the wrong module. It still prints them.
     warnings.filterwarnings("ignore", r"Error parsing type annotation .*Settings\.__init__")
+    # It cannot resolve a class's type parameters either.
+    warnings.filterwarnings("ignore", r"Error parsing type annotation .* Import of Any\w*Settings failed")
     pdoc.render.configure(docformat="google", show_source=False)
     pdoc.pdoc(*MODULES, output_directory=out)
     print(out / "index.html")

@@ -40,7 +40,7 @@ class Method[AnySettings: Settings](ABC):
 
     name: ClassVar[str]
     """The command's name, which the run's files store too."""
-    presets: Mapping[str, Any]
+    presets: Mapping[str, AnySettings]
     """Whole sets of settings by name. The default is "small"."""
     options: ClassVar[Sequence[Option]] = ()
     """The options that this class adds to those of its base classes."""
