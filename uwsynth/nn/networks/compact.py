@@ -73,8 +73,9 @@ class Compact(EnhancingNetwork, architecture="compact"):
 
     def with_one_look(self) -> "Compact":
         """Return a copy that predicts the natural look alone."""
-        copy = Compact(self.working_px, self.config["widths"], self.stretched)
-        copy.load_state_dict({name: self.state_dict()[name][: len(own)] for name, own in copy.state_dict().items()})
+        copy, weights = Compact(self.working_px, self.config["widths"], self.stretched), self.state_dict()
+        # Only the two heads are shorter in the copy, and their first twelve outputs are the natural look's.
+        copy.load_state_dict({name: weights[name][: len(own)] for name, own in copy.state_dict().items()})
         return copy
 
     def coarse_transforms(self, small: Tensor) -> list[Tensor]:
