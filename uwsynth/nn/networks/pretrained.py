@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from uwsynth.core.extras import needing
 from uwsynth.errors import InputError, UwsynthError
 from uwsynth.nn.networks.layers import conv, imagenet_normalised
+from uwsynth.nn.networks.winograd import WinogradConv
 
 VGG16, RESNET18 = "timm/vgg16.tv_in1k", "timm/resnet18.a1_in1k"
 # Each stage's channels and its number of convolutions.
@@ -55,7 +56,7 @@ class Vgg(nn.Module):
         inputs = 3
         for channels, count in _VGG_STAGES:
             for _ in range(count):
-                layers += [conv(inputs, channels), nn.ReLU(inplace=True)]
+                layers += [WinogradConv(inputs, channels), nn.ReLU(inplace=True)]
                 inputs = channels
             layers.append(nn.MaxPool2d(2))
         self.features = nn.Sequential(*layers[: VGG_LAYERS[layer] + 2])
@@ -88,8 +89,11 @@ class _ResidualBlock(nn.Module):
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
         stride = outputs // inputs
-        self.conv1, self.bn1 = conv(inputs, outputs, 3, stride, bias=False), _FixedNorm(outputs)
-        self.conv2, self.bn2 = conv(outputs, outputs, bias=False), _FixedNorm(outputs)
+        self.conv1 = (
+            conv(inputs, outputs, 3, stride, bias=False) if stride > 1 else WinogradConv(inputs, outputs, False)
+        )
+        self.bn1 = _FixedNorm(outputs)
+        self.conv2, self.bn2 = WinogradConv(outputs, outputs, bias=False), _FixedNorm(outputs)
         self.downsample = nn.Sequential()
         if stride > 1:
             self.downsample.extend([conv(inputs, outputs, 1, stride, bias=False), _FixedNorm(outputs)])
