@@ -182,7 +182,7 @@ recipe_options = section(
         "--recipe",
         metavar="RECIPE",
         shell_complete=completion.recipes,
-        help="A TOML file, or one of field, natural, enhancer, reef, harbour, deep-rov, plain and uwcnn. "
+        help="A TOML file, or one of field, natural, enhancer, detector, reef, harbour, deep-rov, plain and uwcnn. "
         "The default is field, or natural when an enhancer is trained from pairs.",
     ),
     option("--true-range", is_flag=True, help="Keep the scene's distances in metres, however murky the result is."),

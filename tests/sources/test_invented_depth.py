@@ -73,3 +73,16 @@ def test_estimated_depth_with_a_small_random_model(command, photos, tmp_path):
     (tmp_path / "model/model.safetensors").write_bytes(b"")
     broken = (tmp_path / "model").rename(tmp_path / "broken")
     assert "did not load" in command("inspect", photos, "--depth", "estimate", "--depth-model", broken)[2]
+
+
+def test_procedural_depth_follows_the_boxes_and_renders_again(command, photos, tmp_path):
+    unlabelled = list(uw.open_source(photos, depth="procedural"))
+    for seed in range(3):
+        (photos / f"{seed}.txt").write_text("0 0.5 0.5 0.25 0.5\n")
+    for scene, plain in zip(uw.open_source(photos, depth="procedural"), unlabelled, strict=True):
+        left, top, right, bottom = scene.boxes.corners_px[0].astype(int)
+        inside, seabed = (each.depth_m[top:bottom, left:right] for each in (scene, plain))
+        assert inside.max() / inside.min() < 1.01 < 1.1 < seabed.max() / seabed.min()
+    assert command("render", photos, "-o", tmp_path / "out", "--depth", "procedural")[0] == 0
+    line = records(tmp_path / "out")[0]
+    assert np.array_equal(uw.render_again(line, photos).underwater, load(tmp_path / "out/underwater/0_0.png"))

@@ -38,7 +38,7 @@ def render_again(line: str | Mapping[str, Any], source: str | Path, huism: str |
     """
     record = json.loads(line) if isinstance(line, str) else line
     conditions, objects = Conditions.from_dict(record["conditions"]), record.get("objects", {})
-    # Open water passes above the boxes, and nothing else in the pictures depends on them.
+    # Open water passes above the boxes, and nothing else in the conditions depends on them.
     scene = read_described(source_root(source), record["source"], with_boxes=bool(objects and conditions.open_water))
     if "segmentation" not in objects:
         scene = PLAIN_BOXES.fitted(scene)

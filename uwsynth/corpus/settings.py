@@ -1,7 +1,6 @@
 """Check and record the choices that define a corpus. No later run may change them."""
 
 from collections.abc import Iterable
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -101,7 +100,7 @@ def describe_settings(source: Source, encoder: Encoder, val_fraction: float | No
         "classes": source.classes,
         **encoder.shapes.to_settings(),
         "min_visibility": encoder.min_visibility,
-        "invented_depth": reader.invented_depth and asdict(reader.invented_depth),
+        "invented_depth": reader.invented_depth and reader.invented_depth.to_dict(),
         "depth_unit": source.sample.depth_units,
         "fov_deg": reader.fov_deg,
         **depth_settings(source),

@@ -1,23 +1,22 @@
 """Depth for photos that have none, made only when it is asked for."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import cv2
-import numpy as np
 
 from uwsynth.core.arrays import Floats, Image
+from uwsynth.core.boxes import Boxes
 from uwsynth.core.colour import IMAGENET_DEVIATION, IMAGENET_MEAN
 from uwsynth.core.extras import needing
-from uwsynth.core.randomness import uniform
 from uwsynth.errors import UwsynthError, unknown
+from uwsynth.prepare.procedural_depth import relative_depth_grid, stretch_grid
 
 METHODS = ("procedural", "estimate")
 DEFAULT_MODEL = "depth-anything/Depth-Anything-V2-Small-hf"
-_RELIEF_CELLS = (2, 4, 8, 16)
-_GRID = 96
+_GRID_SIDE = 96
 _MODEL_SIDE, _MODEL_PATCH = 518, 14
 
 
@@ -31,41 +30,35 @@ class InventedDepth:
     """The seed of procedural depth."""
     model: str = ""
     """The network: a name on the Hugging Face Hub, or a folder relative to the source that starts with "."."""
+    follows_boxes: bool = False
+    """Whether procedural depth puts each labelled object at one range, in front of its background."""
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:
             raise unknown("kind of depth", self.method, METHODS)
 
-    def make(self, root: Path, rgb: Image, key: str) -> tuple[Floats, str]:
+    def to_dict(self) -> dict[str, Any]:
+        """Return the fields that a corpus stores. `follows_boxes` is among them only if it is set."""
+        return {name: value for name, value in asdict(self).items() if value is not False}
+
+    def make(self, root: Path, rgb: Image, key: str, boxes: Boxes | None) -> tuple[Floats, str]:
         """Make a depth map for a photo.
 
         Args:
             root: The source's folder.
             rgb: The photo, (height, width, 3) uint8.
             key: The scene's key, which decides its procedural depth together with the seed.
+            boxes: The photo's labelled objects, if it has any.
 
         Returns:
             A (height, width) float32 map, and its unit: "relative", "inverse" or "m".
         """
         if self.method == "procedural":
-            values, unit = _slope_with_relief(self.seed, key), "relative"
+            corners_px = boxes.corners_px if boxes and self.follows_boxes else None
+            values, unit = relative_depth_grid(rgb.shape, self.seed, key, corners_px, _GRID_SIDE), "relative"
         else:
             values, unit = _estimate(str(root / self.model) if self.model.startswith(".") else self.model, rgb)
-        return np.asarray(cv2.resize(values, rgb.shape[1::-1], interpolation=cv2.INTER_LINEAR), np.float32), unit
-
-
-def _slope_with_relief(seed: int, key: str) -> Floats:
-    """Return a floor that recedes toward the top, tilted a little, under smooth hills of four sizes."""
-    count = 3 + sum((cells + 1) ** 2 for cells in _RELIEF_CELLS)
-    (tilt, steepness, roughness), heights = np.split(uniform(count, seed, key, "depth"), [3])
-    up, across = np.meshgrid(np.linspace(0.5, -0.5, _GRID), np.linspace(-0.5, 0.5, _GRID), indexing="ij")
-    angle = 2.0 * (tilt - 0.5)
-    log_depth = (0.3 + 1.2 * steepness) * (up * np.cos(angle) + across * np.sin(angle))
-    for cells in _RELIEF_CELLS:
-        hills, heights = np.split(heights, [(cells + 1) ** 2])
-        smooth = cv2.resize(hills.reshape(cells + 1, -1) - 0.5, (_GRID, _GRID), interpolation=cv2.INTER_CUBIC)
-        log_depth += (0.3 + 0.9 * roughness) / cells * smooth
-    return np.asarray(np.exp(log_depth), np.float32)
+        return stretch_grid(values, rgb.shape), unit
 
 
 def _estimate(model_name: str, rgb: Image) -> tuple[Floats, str]:

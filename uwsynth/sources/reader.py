@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from uwsynth.core.arrays import Array, Floats, Image
+from uwsynth.core.boxes import Boxes
 from uwsynth.core.error_context import naming
 from uwsynth.core.pixels.conversion import as_rgb
 from uwsynth.core.pixels.orientation import turn_upright
@@ -62,6 +63,8 @@ class _Arrays(NamedTuple):
     """The mask that an archive holds beside the photo."""
     made_up_unit: str = ""
     """The unit of depth that was made up, and not read."""
+    boxes: Boxes | None = None
+    """The labelled objects."""
 
 
 @dataclass(frozen=True)
@@ -103,7 +106,6 @@ class Reader:
         rgb, preset = stored.rgb, stored.preset
         depth = turn_upright(stored.depth, FLIPS[self.depth_flip or "none"])
         mask, palette = self._read_mask(entry, rgb, stored.orientation) if entry.mask else (stored.mask, None)
-        boxes = None if self.classes is None else read_boxes(self.root, entry, self.classes, rgb, stored.orientation)
 
         height, width = rgb.shape[:2]
         rig, camera_origin = _choose_calibration(entry, calibration, preset)
@@ -125,7 +127,7 @@ class Reader:
                 entry.key,
                 intrinsics=camera,
                 border=None if self.borders is None else self.borders.get(size_text(rgb), Border()),
-                boxes=boxes,
+                boxes=stored.boxes,
                 mask=mask,
                 # Inverse depth has a nominal scale, so its reach cannot show whether a hole at the top is the sky.
                 outdoor=True if unit == units.INVERSE and preset.outdoor is None else preset.outdoor,
@@ -135,19 +137,24 @@ class Reader:
         return Reading(scene, depth, unit, unit_origin, camera_origin, palette)
 
     def _read_arrays(self, entry: Entry) -> _Arrays:
-        """Read the photo, and read or make up its depth."""
+        """Read the photo and its boxes, and read or make up its depth."""
         path, preset = self.root / entry.rgb, PRESETS.get(entry.preset, Preset())
         if entry.is_in_archive:
             photo, depth, mask = read_frame(path, entry.frame)
             with naming(path):
-                return _Arrays(as_rgb(photo), depth, preset, mask=mask)
+                rgb = as_rgb(photo)
+            return _Arrays(rgb, depth, preset, mask=mask, boxes=self._read_boxes(entry, rgb, orientation=1))
         rgb, orientation = read_oriented_photo(path)
+        boxes = self._read_boxes(entry, rgb, orientation)
         if self.invented_depth:
-            depth, unit = self.invented_depth.make(self.root, rgb, entry.key)
-            return _Arrays(rgb, depth, preset, orientation, made_up_unit=unit)
+            depth, unit = self.invented_depth.make(self.root, rgb, entry.key, boxes)
+            return _Arrays(rgb, depth, preset, orientation, made_up_unit=unit, boxes=boxes)
         preset = self._checked_preset(entry, preset)
         depth = align(self._valid_depth(entry, self.depth_unit or preset.unit), rgb, orientation)
-        return _Arrays(rgb, depth, preset, orientation)
+        return _Arrays(rgb, depth, preset, orientation, boxes=boxes)
+
+    def _read_boxes(self, entry: Entry, rgb: Image, orientation: int) -> Boxes | None:
+        return None if self.classes is None else read_boxes(self.root, entry, self.classes, rgb, orientation)
 
     def _read_mask(self, entry: Entry, rgb: Image, orientation: int) -> tuple[Array, Palette]:
         try:

@@ -62,7 +62,7 @@ def describe_scene(reader: Reader, entry: Entry, reading: Reading) -> dict[str, 
     """
     return {
         **entry.to_dict(),
-        "invented_depth": reader.invented_depth and asdict(reader.invented_depth),
+        "invented_depth": reader.invented_depth and reader.invented_depth.to_dict(),
         "depth_unit": reading.depth_unit,
         "depth_flip": reader.depth_flip or "none",
         "along_ray": reader.along_ray,
@@ -81,7 +81,8 @@ def read_described(root: Path, described: Mapping[str, Any], with_boxes: bool = 
     Args:
         root: The source's folder.
         described: The record.
-        with_boxes: Whether to read the labels too. The record has no class list, so every class is -1.
+        with_boxes: Whether to read the labels even if the depth does not depend on them. The record has no class
+            list, so every class is -1.
 
     Returns:
         The scene as it was when the pair was rendered.
@@ -90,12 +91,12 @@ def read_described(root: Path, described: Mapping[str, Any], with_boxes: bool = 
         InputError: The scene's files are missing or have changed.
     """
     entry = Entry(**{name: described[name] for name in Entry._fields if name in described})
-    invented = described["invented_depth"]
+    invented = described["invented_depth"] and InventedDepth(**described["invented_depth"])
     reader = Reader(
         root,
         described["depth_unit"],
-        invented_depth=invented and InventedDepth(**invented),
-        classes=() if with_boxes else None,
+        invented_depth=invented,
+        classes=() if with_boxes or (invented and invented.follows_boxes) else None,
         depth_flip=described.get("depth_flip"),
         along_ray=described.get("along_ray", False),
     )

@@ -153,6 +153,8 @@ def open_source(
     photos = [parse_name(entry.rgb) for entry in found.entries]
     entries = _with_sidecars(folders, found, photos, masks, has_depth_maps=not depth)
     entries, classes, label_warnings = attach_labels(folders, entries, photos, found.others, labels)
+    if depth == "procedural" and classes:
+        reader = replace(reader, invented_depth=InventedDepth(depth, seed, follows_boxes=True))
     reader = replace(reader, classes=classes)
     sample = take_sample(reader, entries)
 
