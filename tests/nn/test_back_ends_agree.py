@@ -40,6 +40,10 @@ def test_depth_of_any_size(depth_size, holes):
     assert_alike(cv2.resize(scene.rgb, (160, 120)), depth_m if holes else np.nan_to_num(depth_m, nan=3))
 
 
+def test_drying():
+    assert_alike((texture() * [0.3, 0.7, 0.8]).astype(np.uint8), slope(), uw.Recipe("plain", dry=True))
+
+
 def test_the_median_of_two_equal_planes():
     assert_alike(texture(), np.repeat(np.float32([4, 1]), 24 * 64).reshape(48, 64))
 

@@ -13,6 +13,7 @@ from uwsynth.core.scene import Intrinsics, Scene
 from uwsynth.cpu.halving import halve
 from uwsynth.cpu.haze import KernelImage
 from uwsynth.cpu.range_table import assign_rows
+from uwsynth.prepare.drying import dry
 from uwsynth.prepare.framing import border_to_trim, frame_inside
 from uwsynth.prepare.levelling import level
 from uwsynth.prepare.measured import Readings
@@ -68,8 +69,9 @@ _prepared: WeakKeyDictionary[Scene, dict[object, InAirScene]] = WeakKeyDictionar
 def prepare(scene: Scene, conditions: Conditions) -> InAirScene:
     """Return the scene prepared as the conditions ask. The result is cached for as long as the scene exists."""
     levelling = (conditions.level_mean, conditions.level_cool) if conditions.level else None
+    dry_mean = conditions.level_mean if conditions.dry else None
     along_rays = conditions.formula != "uwcnn"  # The UWCNN formula takes the depth map as it is.
-    settings = conditions.trim, conditions.size, levelling, along_rays
+    settings = conditions.trim, conditions.size, levelling, dry_mean, along_rays
     cached = _prepared.get(scene, {})
     if (in_air := cached.get(settings)) is None:
         in_air = _prepare(scene, *settings)
@@ -78,12 +80,17 @@ def prepare(scene: Scene, conditions: Conditions) -> InAirScene:
 
 
 def _prepare(
-    scene: Scene, trim: bool, size: tuple[int, int] | None, levelling: tuple[float, bool] | None, along_rays: bool
+    scene: Scene,
+    trim: bool,
+    size: tuple[int, int] | None,
+    levelling: tuple[float, bool] | None,
+    dry_mean: float | None,
+    along_rays: bool,
 ) -> InAirScene:
     border = border_to_trim(scene, trim)
     rgb, depth_m, camera, boxes, mask = frame_inside(scene, border, size)
     range_m = depth_m * ray_lengths(camera, *depth_m.shape) if along_rays else np.ascontiguousarray(depth_m)
-    clear = level(rgb, *levelling) if levelling else rgb
+    clear = dry(rgb, dry_mean) if dry_mean else level(rgb, *levelling) if levelling else rgb
 
     farthest_m = float(range_m.max())
     table_rows, sample_ranges_m = assign_rows(range_m, float(range_m.min()), farthest_m)

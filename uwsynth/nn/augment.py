@@ -146,7 +146,7 @@ class RandomUnderwater(nn.Module):
         # This may wait for the device, so it comes after the CPU's own work.
         depth_m = complete_depth(rgb, depth_m)
         fuse = compiles_well(rgb.device) if self.fuse is None else self.fuse
-        levelled = any(conditions.level for conditions in batch)
+        levelled = any(conditions.level or conditions.dry for conditions in batch)
         with torch.autocast(rgb.device.type, enabled=False):
             clear, in_range, range_m = compiled_if(fuse, _prepare)(rgb, depth_m, camera, water, levelled, horizons)
             underwater = submerge(in_range, range_m, water, fuse)

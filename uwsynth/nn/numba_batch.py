@@ -53,7 +53,8 @@ def render_frames(
     clear = torch.from_numpy(clear_levels).to(torch.promote_types(rgb.dtype, torch.float32)).div_(255)
     for index, conditions in enumerate(batch):
         # A photo that the conditions leave alone is returned as it came, not rounded to 8 bits.
-        if rgb.is_floating_point() and conditions.look == "scene" and not (conditions.level or conditions.open_water):
+        changed = conditions.level or conditions.dry or conditions.open_water or conditions.look != "scene"
+        if rgb.is_floating_point() and not changed:
             clear[index] = rgb[index]
     return torch.from_numpy(underwater).float().div_(255), clear, torch.from_numpy(range_m).to(clear.dtype)
 

@@ -6,7 +6,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from uwsynth.core.arrays import Image
+from uwsynth.core.arrays import Doubles, Image
 from uwsynth.core.colour import decode_srgb, encode_srgb
 from uwsynth.water.conditions import Conditions
 
@@ -29,8 +29,17 @@ def level(rgb: Image, mean: float = Conditions.level_mean, cool: bool = False) -
     Returns:
         A new photo of the same shape and type.
     """
+    return apply_curves(rgb, levelling_curves(count_levels(rgb), mean, cool)[0])
+
+
+def count_levels(rgb: Image) -> Doubles:
+    """Return the histograms of one uint8 photo as a batch of one, (1, 3, 256)."""
     counts = np.stack([cv2.calcHist([rgb], [channel], None, [256], [0, 256]).ravel() for channel in range(3)])
-    curves = levelling_curves(counts[None].astype(np.float64), mean, cool)[0]
+    return counts[None].astype(np.float64)
+
+
+def apply_curves(rgb: Image, curves: Doubles) -> Image:
+    """Return a uint8 photo after (3, 256) curves, which give the new value of each level from 0 to 1."""
     lookup_table = np.rint(255 * curves.T).astype(np.uint8, order="C")
     return np.asarray(cv2.LUT(rgb, lookup_table[None]), np.uint8)
 
@@ -62,20 +71,20 @@ def levelling_curves(counts: Any, mean: Any, cool: Any, xp: Any = np) -> Any:
     Returns:
         The (batch, 3, 256) new value of each 8-bit level, from 0 to 1.
     """
-    levels = _ramp(256, counts, xp)
+    levels = ramp(256, counts, xp)
     histograms, linear = counts / counts.sum((1, 2))[:, None, None], decode_srgb(levels, xp)
     means = (histograms * linear).sum(2)[:, :, None] + 1e-9
     gains = (means.mean(1)[:, None] / means).clip(1 / _MAX_GAIN, _MAX_GAIN)
     curves = encode_srgb((linear * gains).clip(max=1), xp)
     curves = _stretch(curves, histograms, xp)
-    curves = _apply_gamma(curves, histograms, mean, xp)
+    curves = apply_gamma(curves, histograms, mean, xp)
 
     cast = xp.maximum(means[:, 1], means[:, 2]) / means[:, 0]
     kept = ((cast - _LEVELLED_CAST) / (_KEPT_CAST - _LEVELLED_CAST)).clip(0, 1) * (1 - cool)
     return curves + kept[:, :, None] * (levels - curves)
 
 
-def _ramp(count: int, like: Any, xp: Any) -> Any:
+def ramp(count: int, like: Any, xp: Any) -> Any:
     """Return `count` evenly spaced values from 0 to 1, with the type and the device of `like`."""
     return xp.arange(count, dtype=like.dtype, device=like.device) / (count - 1)
 
@@ -94,9 +103,9 @@ def _stretch(curves: Any, histograms: Any, xp: Any) -> Any:
     return xp.where(high - low >= _MIN_SPAN, ((curves - low) / (high - low + 1e-12)).clip(0, 1), curves)
 
 
-def _apply_gamma(curves: Any, histograms: Any, mean: Any, xp: Any) -> Any:
+def apply_gamma(curves: Any, histograms: Any, mean: Any, xp: Any) -> Any:
     """Raise the curves to the power that gives each photo this mean, interpolated between a few trial powers."""
-    gammas = xp.exp(_LOG_GAMMA_LIMIT * (2 * _ramp(_GAMMA_STEPS + 1, histograms, xp) - 1))
+    gammas = xp.exp(_LOG_GAMMA_LIMIT * (2 * ramp(_GAMMA_STEPS + 1, histograms, xp) - 1))
     reached = (curves[:, None] ** gammas[:, None, None] * histograms[:, None]).sum((2, 3))
     # The mean falls as gamma grows. The part of the trials that stays above the target therefore locates log(gamma).
     above = ((reached[:, :-1] - mean) / (reached[:, :-1] - reached[:, 1:] + 1e-12)).clip(0, 1).mean(1)

@@ -184,8 +184,10 @@ class Conditions:
     """Whether to remove the photo's tint and dim exposure first. The result is the pair's clear picture."""
     level_cool: bool = _checked_field(False)
     """Whether to level even a photo with a strong blue or green cast, which is otherwise left as it is."""
+    dry: bool = _checked_field(False)
+    """Whether the photo was taken through water, which is taken out first. This takes the place of levelling."""
     level_mean: float = _checked_field(0.46, (0.2, 0.7))
-    """The mean encoded value of a levelled photo: 0.2 to 0.7, where white is 1."""
+    """The mean encoded value of a levelled or dried photo: 0.2 to 0.7, where white is 1."""
     look: str = _checked_field("scene", names=("scene", "natural"))
     """What the pair's clear picture is: the "scene" itself, or its colours in the water's own light, "natural"."""
     size: tuple[int, int] | None = None

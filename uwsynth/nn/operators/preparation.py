@@ -10,6 +10,7 @@ from uwsynth.nn.devices import send
 from uwsynth.nn.images import resize
 from uwsynth.nn.numba_batch import fill_frames
 from uwsynth.nn.operators.water import Water, interpolate_rows, per_sample
+from uwsynth.prepare.drying import drying_curves
 from uwsynth.prepare.levelling import levelling_curves
 from uwsynth.prepare.placement import median_stride
 from uwsynth.water.optics import OPEN_WATER_FROM_M
@@ -72,10 +73,11 @@ def _sample_nearest(depth_m: Tensor, size: torch.Size) -> Tensor:
 
 
 def level(rgb: Tensor, water: Water) -> Tensor:
-    """Remove a room's tint and dim exposure from the photos whose conditions ask for it.
+    """Remove a room's tint and dim exposure, or old water, from the photos whose conditions ask for it.
 
     Each channel becomes ``f(x)``, where the curve f comes from the photo's histogram by
-    `prepare.levelling.levelling_curves`. Gradients pass through the curve, and not into the histogram.
+    `prepare.levelling.levelling_curves` or `prepare.drying.drying_curves`. Drying then mixes the channels.
+    Gradients pass through the curve, and not into the histogram.
 
     Args:
         rgb: (batch, 3, height, width) sRGB from 0 to 1.
@@ -89,7 +91,11 @@ def level(rgb: Tensor, water: Water) -> Tensor:
     levels = position.detach()[:, :, ::stride, ::stride].round().long().flatten(2)
     histogram = rgb.new_zeros(len(rgb), 3, 256).scatter_add(2, levels, torch.ones_like(levels, dtype=rgb.dtype))
     curves = levelling_curves(histogram, water.level_mean[:, None], water.level_cool[:, None], torch)
-    return torch.where(per_sample(water.level_mean > 0), interpolate_rows(curves, position), rgb)
+    drying, mixing = drying_curves(histogram, water.level_mean[:, None], torch)
+    dried = water.dry[:, None, None] > 0
+    planes = interpolate_rows(torch.where(dried, drying, curves), position)
+    mixed = torch.einsum("bij,bjyx->biyx", mixing, planes)
+    return torch.where(per_sample(water.level_mean > 0), torch.where(dried[..., None], mixed, planes), rgb)
 
 
 def place(depth_m: Tensor, camera: Intrinsics, water: Water) -> Tensor:

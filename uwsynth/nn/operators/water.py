@@ -51,9 +51,11 @@ class Water(NamedTuple):
     linear: Tensor
     """False for the UWCNN formula, which works on encoded values and on z-depth."""
     level_mean: Tensor
-    """The mean that levelling aims at, or 0 for no levelling."""
+    """The mean that levelling or drying aims at, or 0 for neither."""
     level_cool: Tensor
     """1 if levelling removes a cool cast too, and otherwise 0."""
+    dry: Tensor
+    """1 if the photo is dried in place of levelling, and otherwise 0."""
     white_balance: Tensor
     """From 0 for daylight to 1 for grey world."""
     exposure: Tensor
@@ -87,7 +89,8 @@ class Water(NamedTuple):
             "placement": [placement(c) for c in batch],
             "channel_gain": [c.channel_gain for c in batch],
             "linear": [c.formula != "uwcnn" for c in batch],
-            "level_mean": [c.level * c.level_mean for c in batch],
+            "level_mean": [(c.level or c.dry) * c.level_mean for c in batch],
+            "dry": [c.dry for c in batch],
             "level_cool": [c.level_cool for c in batch],
             "white_balance": [c.white_balance for c in batch],
             "exposure": [c.exposure or 0 for c in batch],
