@@ -14,7 +14,7 @@ from uwsynth.cpu.halving import halve
 from uwsynth.cpu.haze import KernelImage
 from uwsynth.cpu.range_table import assign_rows
 from uwsynth.prepare.drying import dry
-from uwsynth.prepare.framing import border_to_trim, frame_inside
+from uwsynth.prepare.framing import FilledScene, border_to_trim, frame_inside
 from uwsynth.prepare.levelling import level
 from uwsynth.prepare.measured import Readings
 from uwsynth.prepare.placement import median_and_farthest_m, ray_lengths
@@ -70,27 +70,25 @@ def prepare(scene: Scene, conditions: Conditions) -> InAirScene:
     """Return the scene prepared as the conditions ask. The result is cached for as long as the scene exists."""
     levelling = (conditions.level_mean, conditions.level_cool) if conditions.level else None
     dry_mean = conditions.level_mean if conditions.dry else None
-    along_rays = conditions.formula != "uwcnn"  # The UWCNN formula takes the depth map as it is.
-    settings = conditions.trim, conditions.size, levelling, dry_mean, along_rays
+    settings = conditions.trim, conditions.size, levelling, dry_mean, conditions.formula == "uwcnn"
     cached = _prepared.get(scene, {})
     if (in_air := cached.get(settings)) is None:
-        in_air = _prepare(scene, *settings)
+        border = border_to_trim(scene, conditions.trim)
+        readings = Readings(None if scene.made_up_depth else scene.depth_m, scene.rgb.shape[1::-1], border)
+        in_air = prepare_frame(frame_inside(scene, border, conditions.size), conditions, readings)
         _prepared[scene] = dict([*cached.items(), (settings, in_air)][-_CACHED_PER_SCENE:])
     return in_air
 
 
-def _prepare(
-    scene: Scene,
-    trim: bool,
-    size: tuple[int, int] | None,
-    levelling: tuple[float, bool] | None,
-    dry_mean: float | None,
-    along_rays: bool,
-) -> InAirScene:
-    border = border_to_trim(scene, trim)
-    rgb, depth_m, camera, boxes, mask = frame_inside(scene, border, size)
+def prepare_frame(filled: FilledScene, conditions: Conditions, readings: Readings) -> InAirScene:
+    """Do what `prepare` does after framing, with no cache. The photo and the depth may be made read-only."""
+    clear, depth_m, camera, boxes, mask = filled
+    along_rays = conditions.formula != "uwcnn"  # The UWCNN formula takes the depth map as it is.
     range_m = depth_m * ray_lengths(camera, *depth_m.shape) if along_rays else np.ascontiguousarray(depth_m)
-    clear = dry(rgb, dry_mean) if dry_mean else level(rgb, *levelling) if levelling else rgb
+    if conditions.dry:
+        clear = dry(clear, conditions.level_mean)
+    elif conditions.level:
+        clear = level(clear, conditions.level_mean, conditions.level_cool)
 
     farthest_m = float(range_m.max())
     table_rows, sample_ranges_m = assign_rows(range_m, float(range_m.min()), farthest_m)
@@ -107,6 +105,6 @@ def _prepare(
         sample_ranges_m,
         boxes,
         mask,
-        Readings(None if scene.made_up_depth else scene.depth_m, scene.rgb.shape[1::-1], border),
+        readings,
         along_rays,
     )

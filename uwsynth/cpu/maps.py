@@ -5,7 +5,6 @@ from functools import cached_property
 import numpy as np
 
 from uwsynth.core.arrays import Array, Doubles, Floats
-from uwsynth.core.boxes import Boxes
 from uwsynth.core.colour import LUMINANCE
 from uwsynth.cpu.submerged import SubmergedScene
 from uwsynth.water.optics import BACKSCATTER, BLUR_WEIGHT, TRANSMISSION, blur_sigmas_px
@@ -54,7 +53,7 @@ class Maps:
     def visibility(self) -> Doubles:
         """The fraction of each labelled object's contrast that the water leaves."""
         boxes = self._submerged.in_air.boxes
-        return _visibility(boxes, self._submerged) if boxes else np.zeros(0)
+        return visibility(boxes.corners_px, self._submerged) if boxes else np.zeros(0)
 
     def _per_pixel(self, values: Array) -> Floats:
         """Turn values for each row of the range table into values for each pixel."""
@@ -67,14 +66,14 @@ def _grey_response(rows: Array) -> Array:
     return np.asarray(rows[:, TRANSMISSION].reshape(-1, 3, 3).sum(2))
 
 
-def _visibility(boxes: Boxes, submerged: SubmergedScene) -> Doubles:
+def visibility(corners_px: Doubles, submerged: SubmergedScene) -> Doubles:
     """Return the fraction of a mid-grey object's light that is not veil, less what the blurs spread beyond its box."""
-    start, size = boxes.corners_px[:, :2], boxes.corners_px[:, 2:] - boxes.corners_px[:, :2]
+    start, size = corners_px[:, :2], corners_px[:, 2:] - corners_px[:, :2]
     # Of a 5x5 grid of pixels in each box, the one with the median range stands for the object.
     x, y = (start[:, :, None] + size[:, :, None] * _SAMPLED_AT).astype(int).transpose(1, 0, 2)
     y, x = y.repeat(_SAMPLED_AT.size, 1), np.tile(x, _SAMPLED_AT.size)
     by_range = submerged.frame.table_rows[y, x].argsort(1, kind="stable")
-    median = np.arange(len(boxes)), by_range[:, y.shape[1] // 2]
+    median = np.arange(len(corners_px)), by_range[:, y.shape[1] // 2]
     rows = submerged.rows_at(y[median], x[median])
 
     direct = np.maximum(rows[:, TRANSMISSION] @ _GREY_LUMINANCE, 0)

@@ -186,8 +186,20 @@ def submerge_scene(
     Raises:
         SettingError: `conditions` is something else, such as a recipe that was not drawn from.
     """
+    check_conditions(conditions)
+    return place_in_water(prepare(scene, conditions), conditions, correct)
+
+
+def check_conditions(conditions: object) -> None:
+    """Raise a SettingError for anything but `Conditions`, such as a recipe that was not drawn from."""
     if not isinstance(conditions, Conditions):
         raise SettingError(f"rendering takes Conditions, such as a recipe's draw(), not {type(conditions).__name__}")
-    in_air, optics = prepare(scene, conditions), integrate([conditions])
+
+
+def place_in_water(
+    in_air: InAirScene, conditions: Conditions, correct: Callable[[Optics], Optics] | None = None
+) -> SubmergedScene:
+    """Do what `submerge_scene` does, for a scene that is prepared already."""
+    optics = integrate([conditions])
     scale = range_scale(conditions, in_air.median_range_m, in_air.farthest_range_m)
     return SubmergedScene(in_air, conditions, scale, correct(optics) if correct else optics)
