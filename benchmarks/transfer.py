@@ -44,7 +44,7 @@ def score(enhance: Callable[[np.ndarray], np.ndarray], boards: bool = True) -> d
 
 
 def sources() -> tuple[uw.Source, uw.Source]:
-    photos = uw.open_source(real_data() / "aquarium/train", depth="procedural", labels="none")
+    photos = uw.open_source(real_data() / "aquarium/train", depth="procedural", labels="none", dry=False)
     return uw.open_source(real_data() / "nyu/train"), photos
 
 

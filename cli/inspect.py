@@ -37,6 +37,7 @@ def inspect(path: Path, reading: SourceOptions, water: RecipeOptions, contents: 
     source = reading.open(path, water.seed)
     sample, first = source.sample, source.entries[0]
     disk_bytes = uw.estimate_bytes(source, recipe, seed=water.seed, **contents._asdict())
+    wet = sum(tint.shows_water for tint in sample.tints)
     if as_json:
         facts = {
             "scenes": len(source),
@@ -51,6 +52,8 @@ def inspect(path: Path, reading: SourceOptions, water: RecipeOptions, contents: 
             "sampled_median_depth_m": sample.median_m,
             "depth_range_m": [sample.near_m, sample.far_m],
             "hole_share": sample.hole_share,
+            "through_water": source.through_water,
+            "share_showing_water": wet / len(sample.tints),
             "borders": {size: border._asdict() for size, border in sample.borders.items()},
             "classes": source.classes,
             "estimated_bytes": disk_bytes,
@@ -62,6 +65,7 @@ def inspect(path: Path, reading: SourceOptions, water: RecipeOptions, contents: 
         print(describe_source(source))
         print(f"first scene: {first.key!r} from {', '.join(map(repr, first.files))}")
         print(f"holes: {sample.hole_share:.0%} of depth in the {sample.frames} sampled")
+        print(f"water: shows in {wet} of {counted(len(sample.tints), 'photo')} looked at; {_drying(source)}")
         for size, border in sample.borders.items():
             trim = ", ".join(f"{side} {width}" for side, width in border._asdict().items())
             print(f"frames of {size}: {f'blank border {trim}' if any(border) else 'no blank border'}")
@@ -69,3 +73,10 @@ def inspect(path: Path, reading: SourceOptions, water: RecipeOptions, contents: 
         size = f"{disk_bytes / 1e9:,.1f} GB" if disk_bytes >= 1e9 else f"{disk_bytes / 1e6:.1f} MB"
         print(f"disk: about {size} for {counted(pairs, 'pair')}")
     return note_problems(source.problems)
+
+
+def _drying(source: "uw.Source") -> str:
+    """Say what is done about the source's own water, and which flag overrules that."""
+    if source.through_water:
+        return f"the source is dried first ({'as --dry says' if source.dry else '--no-dry leaves it as it is'})"
+    return f"the source is taken as in air ({'--dry dries it' if source.dry is None else 'as --no-dry says'})"

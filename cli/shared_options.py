@@ -75,6 +75,7 @@ class SourceOptions(NamedTuple):
     depth_model: str | None
     labels: str | None
     masks: str | None
+    dry: bool | None
 
     def open(self, path: Path, seed: int) -> "uw.Source":
         """Open the scenes at `path`, and print the warnings about them."""
@@ -116,6 +117,12 @@ source_options = section(
     ),
     option("--labels", type=PATH_OR_WORD, help="YOLO, VOC or COCO boxes, or none. By default they are searched for."),
     option("--masks", type=PATH_OR_WORD, help="Segmentation masks, or none. By default they are searched for."),
+    option(
+        "--dry/--no-dry",
+        default=None,
+        help="Whether the photos were taken through water, which is then taken out first. By default, their colours "
+        "decide it.",
+    ),
     gathered("reading", SourceOptions),
 )
 """Gives the command the argument `reading`, a `SourceOptions`."""
@@ -137,7 +144,8 @@ def describe_source(source: "uw.Source") -> str:
     span = f"{sample.near_m:.3g} to {sample.far_m:.3g} m, median {sample.median_m:.3g} m"
     depth = f"depth unit {' and '.join(sample.depth_units)} ({origin}) gives {'' if sample.is_metric else 'a nominal '}"
     camera = f"; intrinsics from {sample.camera_origin}" if sample.camera_origin else ""
-    return f"{', '.join(found)}; {depth}{span}{camera}"
+    drying = "; taken through water, so dried first" if source.through_water else ""
+    return f"{', '.join(found)}; {depth}{span}{camera}{drying}"
 
 
 class RecipeOptions(NamedTuple):

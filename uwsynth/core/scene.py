@@ -126,6 +126,8 @@ class Scene:
         outdoor: Whether a large hole at the top of the depth map is open water. By default, this is decided from how
             far the depth reaches.
         made_up_depth: True if no pixel's depth was measured, so that a pair's `measured` is all False.
+        through_water: True if the photo was taken under water. `render` then takes that water out first, whatever
+            the conditions' `dry` says, and uses the depth for it unless that is made up.
 
     Raises:
         InputError: An array has the wrong shape or type, the depth map has no valid depth, or the camera or the border
@@ -151,6 +153,7 @@ class Scene:
     mask: Array | None = None
     outdoor: bool | None = None
     made_up_depth: bool = False
+    through_water: bool = False
 
     def __post_init__(self) -> None:
         rgb, depth_m = as_rgb(self.rgb).copy(), _checked_depth(np.asarray(self.depth_m))

@@ -12,7 +12,7 @@ import numpy as np
 
 import uwsynth
 from uwsynth.core.workers import connect, run_on, run_tasks, worker_count
-from uwsynth.corpus.contents import settle_contents
+from uwsynth.corpus.contents import settle_contents, settle_drying
 from uwsynth.corpus.job import Job, TaskResult
 from uwsynth.corpus.opening import check_output_folder, open_corpus
 from uwsynth.corpus.plan import pairs_asked
@@ -116,7 +116,7 @@ def build_corpus(
         (2, 4)
     """
     start, corpus, this_shard = time.perf_counter(), Path(out), Shard.checked(*shard)
-    source = as_source(source)
+    source = settle_drying(as_source(source), corpus)
     encoder = make_encoder(source, recipe, seed, image_format, layout, save, min_visibility, renderer, hold_conditions)
     encoder = settle_contents(encoder, source, corpus)
     pairs = pairs_asked(len(source), variants, count)

@@ -1,5 +1,6 @@
-"""Give every pair of a corpus the same maps and the same kind of labels, whichever run writes it."""
+"""Give every pair of a corpus the same drying, maps and kind of labels, whichever run writes it."""
 
+import warnings
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +11,17 @@ from uwsynth.corpus.workspace import journals_of
 from uwsynth.sources.label_shapes import LabelShapes, find_label_shapes
 from uwsynth.sources.listing import CORPUS_MANIFEST
 from uwsynth.sources.source import Source
+
+
+def settle_drying(source: Source, corpus: Path) -> Source:
+    """Return the source, dried or not as the corpus's earlier runs had it, unless the caller has said which."""
+    if source.dry is not None or not (corpus / CORPUS_MANIFEST).exists():
+        return source
+    dried = bool(Manifest.read(corpus).settings.get("dry"))
+    if dried != source.through_water:
+        began = f"{corpus} was begun {'with' if dried else 'without'} drying, and goes on so"
+        warnings.warn(f"{began}; choose another output folder to change that", stacklevel=3)
+    return replace(source, reader=replace(source.reader, through_water=dried))
 
 
 def settle_contents(encoder: Encoder, source: Source, corpus: Path) -> Encoder:

@@ -56,10 +56,10 @@ def make_encoder(
     )
 
 
-def depth_settings(source: Source) -> dict[str, Any]:
-    """Return those options for reading depth that change it. One that is unset is absent, as in release 0.1.0."""
+def reading_settings(source: Source) -> dict[str, Any]:
+    """Return those options for reading a source that change it. One that is unset is absent, as in release 0.1.0."""
     reader = source.reader
-    given = {"depth_flip": reader.depth_flip, "along_ray": reader.along_ray}
+    given = {"depth_flip": reader.depth_flip, "along_ray": reader.along_ray, "dry": reader.through_water}
     return {name: value for name, value in given.items() if value and value != "none"}
 
 
@@ -103,6 +103,6 @@ def describe_settings(source: Source, encoder: Encoder, val_fraction: float | No
         "invented_depth": reader.invented_depth and reader.invented_depth.to_dict(),
         "depth_unit": source.sample.depth_units,
         "fov_deg": reader.fov_deg,
-        **depth_settings(source),
+        **reading_settings(source),
         "border": {size: border for size, border in source.sample.borders.items() if any(border)},
     }

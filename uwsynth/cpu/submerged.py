@@ -1,7 +1,7 @@
 """A scene placed in its water and its light, ready for either back end to photograph."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import ceil, inf
 
@@ -187,6 +187,8 @@ def submerge_scene(
         SettingError: `conditions` is something else, such as a recipe that was not drawn from.
     """
     check_conditions(conditions)
+    if scene.through_water and not conditions.dry:
+        conditions = replace(conditions, dry=True)
     return place_in_water(prepare(scene, conditions), conditions, correct)
 
 

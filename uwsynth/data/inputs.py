@@ -78,7 +78,8 @@ class Inputs:
             partial(RenderedPairs, scenes, recipe) if scenes else partial(StoredPairs, self.data)
         ]
         if photos:
-            with_depth = open_source(photos, depth="procedural", seed=self.seed, labels="none", masks="none")
+            dry = self.source_options.get("dry")
+            with_depth = open_source(photos, depth="procedural", seed=self.seed, labels="none", masks="none", dry=dry)
             makers.append(partial(RenderedPairs, with_depth, recipe, shows_water=True))
         return makers, self.open_val_pairs(scenes, recipe)
 

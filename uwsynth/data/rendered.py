@@ -11,7 +11,7 @@ from uwsynth.core.arrays import Array, Image
 from uwsynth.core.error_context import naming
 from uwsynth.core.scene import Scene
 from uwsynth.corpus.manifest import fingerprint
-from uwsynth.corpus.settings import depth_settings
+from uwsynth.corpus.settings import reading_settings
 from uwsynth.cpu.render import Pair, render
 from uwsynth.data.base import Pairs
 from uwsynth.data.windows import FrameCache, random_window, size_for_windows
@@ -36,13 +36,13 @@ class RenderedPairs(Pairs):
     Its items are (underwater, clear), each (3, height, width) sRGB floats from 0 to 1.
 
     Args:
-        source: The RGB-D scenes, or their folder.
+        source: The RGB-D scenes, or their folder. If they were taken through water, they are dried first.
         recipe: The water, as a `Recipe`, a built-in recipe's name or a TOML file.
         crop: The side of a square item in pixels. A random window is cut, resized and perhaps mirrored, and is
             then rendered. None renders whole scenes.
         seed: Decides the windows and the water.
-        shows_water: Whether the photos were taken through water. Levelling then removes its colour cast too. Photos
-            that are mostly blue are not levelled, because that would turn them purple.
+        shows_water: For a source that is not dried, whether levelling removes a blue or green cast too. Photos that
+            are mostly blue are then not levelled, because that would turn them purple.
         split: "train", "val" or "test". A source with no such folders is all "train".
 
     Example:
@@ -131,7 +131,9 @@ class RenderedPairs(Pairs):
             whole = self._cache.get(index, lambda _: self._shrunk(index, conditions))
             scene = random_window(whole.rgb.shape, self.seed, key, epoch).of_scene(whole, self.crop, key)
             conditions = replace(conditions, trim=False, size=None)
-        if self.shows_water:
+        if self.source.through_water:
+            conditions = replace(conditions, dry=True)
+        elif self.shows_water:
             conditions = replace(conditions, level=conditions.level and not _is_blue(scene.rgb), level_cool=True)
         return scene, conditions
 
@@ -141,7 +143,7 @@ class RenderedPairs(Pairs):
             "scenes": len(self),
             "fingerprint": fingerprint(self.source),
             "depth_unit": self.source.sample.depth_units,
-            **depth_settings(self.source),
+            **reading_settings(self.source),
             "fov_deg": self.source.reader.fov_deg,
             "recipe": self.recipe.to_dict(),
         }

@@ -87,6 +87,8 @@ class Reader:
     """A key of `FLIPS`. None flips nothing, as "none" does, but lets the maps be checked against their photos."""
     along_ray: bool = False
     """Whether the maps hold the distance along each pixel's ray, and not z-depth."""
+    through_water: bool = False
+    """Whether the photos were taken through water, so that they are dried before they are rendered."""
 
     def read(self, entry: Entry, camera: Intrinsics | None = None) -> Reading:
         """Read a scene's photo, depth and labels.
@@ -132,9 +134,14 @@ class Reader:
                 # Inverse depth has a nominal scale, so its reach cannot show whether a hole at the top is the sky.
                 outdoor=True if unit == units.INVERSE and preset.outdoor is None else preset.outdoor,
                 made_up_depth=self.invented_depth is not None,
+                through_water=self.through_water,
             )
             units.check_plausible(scene.depth_m, unit)
         return Reading(scene, depth, unit, unit_origin, camera_origin, palette)
+
+    def read_photo(self, entry: Entry) -> Image:
+        """Read only a scene's photo, as (height, width, 3) uint8."""
+        return self._read_arrays(entry).rgb if entry.is_in_archive else read_oriented_photo(self.root / entry.rgb)[0]
 
     def _read_arrays(self, entry: Entry) -> _Arrays:
         """Read the photo and its boxes, and read or make up its depth."""

@@ -66,6 +66,7 @@ def describe_scene(reader: Reader, entry: Entry, reading: Reading) -> dict[str, 
         "depth_unit": reading.depth_unit,
         "depth_flip": reader.depth_flip or "none",
         "along_ray": reader.along_ray,
+        "through_water": reader.through_water,
         "intrinsics": list(map(float, reading.scene.intrinsics or ())),
         "border": reading.scene.border,
         "outdoor": {None: "", True: "yes", False: "no"}[reading.scene.outdoor],
@@ -99,6 +100,7 @@ def read_described(root: Path, described: Mapping[str, Any], with_boxes: bool = 
         classes=() if with_boxes or (invented and invented.follows_boxes) else None,
         depth_flip=described.get("depth_flip"),
         along_ray=described.get("along_ray", False),
+        through_water=described.get("through_water", False),
     )
     if files_checksum(root, entry) != described["checksum"]:
         raise InputError(f"{root / entry.rgb}: this scene's files have changed since the pair was rendered")

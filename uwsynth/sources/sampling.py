@@ -1,4 +1,4 @@
-"""What a few frames say about a whole source: its unit, its range and its border."""
+"""What a few frames say about a whole source: its unit, its range, its border and its tint."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -13,6 +13,7 @@ from uwsynth.errors import InputError
 from uwsynth.prepare.border import find_border
 from uwsynth.sources.depth_checks import DepthCheck
 from uwsynth.sources.entry import Entry
+from uwsynth.sources.old_water import Tint, enough_tints
 from uwsynth.sources.reader import Reader, Reading
 from uwsynth.sources.units import UNITLESS, median_depth_m, valid_sample
 
@@ -48,6 +49,8 @@ class Sample:
     """The border to trim from each size of frame, such as "640x480"."""
     guessed_unit: str | None
     """The unit that was assumed for some frames, because nothing named one."""
+    tints: list[Tint]
+    """The signs of water in each photo. If the few frames disagree, more photos are looked at."""
 
     @property
     def is_metric(self) -> bool:
@@ -65,6 +68,7 @@ def take_sample(reader: Reader, entries: Sequence[Entry]) -> Sample:
     depth_check = DepthCheck(reader)
     depths, hole_fractions, pixel_counts, units, origins = [], [], [], set(), []
     borders, first_median_m = defaultdict(list), 0.0
+    tints = []
     for entry, reading in islice(_readable(reader, entries), _SLOW_FRAMES if is_slow else _FRAMES):
         scene = reading.scene
         depths.append(valid_sample(np.where(scene.depth_m < SKY_FROM_M, scene.depth_m, 0)))
@@ -72,6 +76,7 @@ def take_sample(reader: Reader, entries: Sequence[Entry]) -> Sample:
         hole_fractions.append(np.isnan(scene.depth_m).mean())
         pixel_counts.append(scene.rgb.size / 3)
         borders[size_text(scene.rgb)].append(find_border(scene.rgb))
+        tints.append(Tint.of(scene.rgb))
         units.add(reading.depth_unit)
         origins.append((reading.unit_origin, reading.camera_origin))
         depth_check.add(entry, reading)
@@ -91,6 +96,7 @@ def take_sample(reader: Reader, entries: Sequence[Entry]) -> Sample:
         mean_pixels=float(np.mean(pixel_counts)),
         borders={size: _median_border(found) for size, found in borders.items()},
         guessed_unit=depth_check.guessed_unit,
+        tints=enough_tints(tints, entries, reader.read_photo),
     )
 
 

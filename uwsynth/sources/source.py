@@ -17,6 +17,7 @@ from uwsynth.sources.invented_depth import DEFAULT_MODEL, InventedDepth
 from uwsynth.sources.keys import scene_keys
 from uwsynth.sources.label_finding import attach_labels
 from uwsynth.sources.listing import Folders
+from uwsynth.sources.old_water import Tint, is_through_water
 from uwsynth.sources.presets import recognise
 from uwsynth.sources.reader import Reader
 from uwsynth.sources.registration import FLIPS
@@ -52,6 +53,8 @@ class Source:
     """Sentences for the user about what was chosen or left out."""
     ignored_files: int
     """The number of other files, which belong to no scene."""
+    dry: bool | None = None
+    """What the caller said about drying, or None if `through_water` was decided from the photos."""
 
     def __len__(self) -> int:
         return len(self.entries)
@@ -66,6 +69,11 @@ class Source:
     def classes(self) -> tuple[str, ...] | None:
         """The names that the boxes' class numbers stand for, or None if there are no labels."""
         return self.reader.classes
+
+    @property
+    def through_water(self) -> bool:
+        """Whether the photos were taken through water, which is then taken out before new water is added."""
+        return self.reader.through_water
 
     def check_true_range(self, recipe: Recipe) -> None:
         """Refuse a recipe that keeps the scenes' metres, unless the unit of their depth is known.
@@ -109,6 +117,7 @@ def open_source(
     depth_maps: str | None = None,
     depth_flip: str | None = None,
     along_ray: bool = False,
+    dry: bool | None = None,
 ) -> Source:
     """Find the scenes in a folder, a CSV list or an HDF5 file, and check a few of them.
 
@@ -128,6 +137,8 @@ def open_source(
         depth_flip: "vertical", "horizontal" or "both" flips each depth map. "none" takes them as they are, without
             checking them against their photos.
         along_ray: Whether the maps hold the distance along each pixel's ray, and not z-depth.
+        dry: Whether the photos were taken through water, which rendering then takes out first. By default, this is
+            decided once for the whole source, from the colours of up to 48 photos.
 
     Returns:
         The scenes, each of which is read when it is asked for.
@@ -163,7 +174,9 @@ def open_source(
     if depth:
         warnings += _warn_of_unused_pictures(folders.root, found.others, used)
     ignored = max(found.file_count - len(used.union(found.unpaired)), 0)
-    return Source(replace(reader, borders=sample.borders), entries, sample, found.unpaired, warnings, ignored)
+    through_water = is_through_water(sample.tints) if dry is None else dry
+    reader = replace(reader, borders=sample.borders, through_water=through_water)
+    return Source(reader, entries, sample, found.unpaired, warnings, ignored, dry)
 
 
 def read_scene(
@@ -174,6 +187,7 @@ def read_scene(
     *,
     depth_flip: str | None = None,
     along_ray: bool = False,
+    dry: bool | None = None,
 ) -> Scene:
     """Read a photo and its depth map, with any calibration beside them, as `open_source` would.
 
@@ -186,6 +200,8 @@ def read_scene(
         depth_flip: "vertical", "horizontal" or "both" flips the depth map. "none" takes it as it is, without checking
             it against the photo.
         along_ray: Whether the map holds the distance along each pixel's ray, and not z-depth.
+        dry: Whether the photo was taken through water, which rendering then takes out first. By default, it counts as
+            that only if nearly all of it is strongly blue or green.
 
     Returns:
         The scene, with z-depth in metres.
@@ -212,7 +228,7 @@ def read_scene(
     depth_check = DepthCheck(reader)
     depth_check.add(entry, reading)
     depth_check.check()
-    return reading.scene
+    return replace(reading.scene, through_water=is_through_water([Tint.of(reading.scene.rgb)]) if dry is None else dry)
 
 
 def as_source(source: Source | str | Path) -> Source:
