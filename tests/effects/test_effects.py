@@ -16,6 +16,9 @@ from uwsynth.nn.renderer import TorchRenderer
 EFFECTS = {
     "lamps": {"lamp_power": 2},
     "one lamp at night": {"lamp_power": 1, "daylight": 0, "lamp_pair": False},
+    "aimed lamps": {"lamp_power": 2, "lamp_aim_m": 2, "lamp_edge": 0.5, "lamp_shading": 1, "lamp_shafts": True},
+    "faint snow": {"snow_per_m3": 300, "snow_size_mm": 8, "snow_opacity": 0.3},
+    "caustics from above": {"caustics": 0.8, "sun_tilt_deg": 10},
     "snow": {"snow_per_m3": 300, "snow_size_mm": 8},
     "caustics": {"caustics": 0.8},
     "patches": {"patchiness": 0.5},

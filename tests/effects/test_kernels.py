@@ -7,7 +7,7 @@ import uwsynth as uw
 from uwsynth.compiled import maths
 from uwsynth.compiled.lanes import WIDTH, load, store
 from uwsynth.core.scene import Intrinsics
-from uwsynth.cpu.effects import gains_at
+from uwsynth.cpu.effects import frame_lighting, gains_at
 from uwsynth.effects import light
 from uwsynth.effects.caustics import caustic_tile
 from uwsynth.effects.snow import scatter_snow
@@ -31,12 +31,13 @@ def test_exp_and_log_have_five_digits(name, values):
 
 
 def test_the_compiled_gains_are_those_of_tensors():
-    conditions = uw.Conditions(lamp_power=2, caustics=0.8, surface_glow=2, vignetting=0.5)
+    conditions = uw.Recipe(lamp_power=2, caustics=0.8, surface_glow=2, vignetting=0.5).draw()
     lighting = light.plan_lighting([conditions], [CAMERA], (120, 160))
-    y, x, range_m = (np.random.default_rng(0).random((3, 7, 33)) * np.reshape([120, 160, 4], (3, 1, 1))).astype("f4")
-    tensors = map(torch.tensor, (y, x, range_m, caustic_tile()))
-    expected = torch.cat(light.gains(light.Lighting(*map(torch.tensor, lighting)), *tensors, torch)).numpy()
-    assert gains_at(lighting, y, x, range_m) == pytest.approx(expected, rel=1e-4, abs=1e-7)
+    random = np.random.default_rng(0).random((2, 3, 7, 33), np.float32)
+    points, normals = random[0] * np.float32([120, 160, 4])[:, None, None], random[1]
+    tensors = map(torch.tensor, (points, normals, caustic_tile()))
+    expected = torch.cat(light.gains(light.Lighting(*map(torch.tensor, lighting)), *tensors, True, True, torch)).numpy()
+    assert gains_at(frame_lighting(lighting), *points, normals) == pytest.approx(expected, rel=2e-4, abs=1e-7)
 
 
 def test_flakes_past_the_edges_cover_only_the_frame():

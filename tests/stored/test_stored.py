@@ -1,5 +1,6 @@
 """Files that a release wrote. They are never written again: every later release must open them as they are."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -27,6 +28,19 @@ def test_the_corpus_and_its_recipe(stored, tmp_path):
     assert_alike(uw.render_again(line, stored / "scenes").underwater, corpus / "val" / line["underwater_file_name"])
     report = uw.build_corpus(uw.open_source(stored / "scenes"), corpus, recipe, variants=2, val_fraction=0.5)
     assert (report.kept, report.rendered) == (2, 2)
+
+
+def test_the_effects_of_release_0_1_0(stored):
+    """Three draws each of deep-rov, reef and harbour, one above the other. Another CPU may round differently."""
+    folder = stored.with_name("effects-0.1.0")
+    scene = uw.read_scene(stored / "scenes/rgb/001.png", stored / "scenes/depth/001.png")
+    batch = [
+        uw.Conditions.from_dict(json.loads(line)) for line in (folder / "conditions.jsonl").read_text().splitlines()
+    ]
+    pictures = np.vstack([uw.render(scene, conditions).underwater for conditions in batch])
+    difference = np.abs(pictures.astype(int) - load(folder / "underwater.png"))
+    assert difference.max() <= 1
+    assert difference.mean() < 0.002
 
 
 def test_the_models(stored):

@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uwsynth.compiled.jit import helper, inlined
-from uwsynth.compiled.lanes import WIDTH, Colour, Lanes, load, load_rgb, look_up, store, where_less
+from uwsynth.compiled.lanes import WIDTH, Colour, Lanes, load, load_rgb, look_up, splat, store, where_less
 from uwsynth.compiled.upsampling import interpolate_rows
 from uwsynth.core.arrays import Floats, Image
 from uwsynth.core.colour import ENCODED_KNEE, TOE_SLOPE
-from uwsynth.effects.light import LAMP, SUN
+from uwsynth.effects.light import SUN
 
 HAZE_PLANES = 6
 """The planes in a hazy row: the red, green and blue of H, and then the three blur weights s.
@@ -38,7 +38,7 @@ class KernelEffects(NamedTuple):
     """The lighting gains, the lamps and the snow of one frame, as the kernels read them."""
 
     gains: Floats
-    """The four gains of `uwsynth.effects.light`, as (grid rows, 4, padded width)."""
+    """The (grid rows, 2 or 4, padded width) gains of `uwsynth.effects.light`: a pair for each light that is on."""
     lamp_table: Floats
     """The range table of lamp light. It is empty if there are no lamps."""
     snow_starts: NDArray[np.int64]
@@ -83,7 +83,7 @@ def add_backscatter(row: Lanes, direct: Colour) -> Colour:
 
 @inlined
 def _lit(row: Lanes, light: Colour, gains: Floats, source: int, height: int, y: int, x: int) -> Colour:
-    """Return the hazy light from one source, `SUN` or `LAMP`, under its gains for direct light and for the veil."""
+    """Return the hazy light from one source, whose gains for direct light and for the veil start at plane `source`."""
     direct = interpolate_rows(gains, height, y, source, x)
     veil = interpolate_rows(gains, height, y, source + 1, x)
     red, green, blue = absorb(row, light)
@@ -112,10 +112,13 @@ def haze_row(
         if effects is None:
             red, green, blue = add_backscatter(row, absorb(row, light))
         else:
-            red, green, blue = _lit(row, light, effects.gains, SUN, len(rgb), y, x)
+            red = green = blue = splat(0.0)
+            last_pair = effects.gains.shape[1] - 2
+            if last_pair or not len(effects.lamp_table):  # Otherwise, the lamps are the only light.
+                red, green, blue = _lit(row, light, effects.gains, SUN, len(rgb), y, x)
             if len(effects.lamp_table):
                 lamp_row = look_up(table_rows, (y, x), effects.lamp_table)
-                lamps = _lit(lamp_row, light, effects.gains, LAMP, len(rgb), y, x)
+                lamps = _lit(lamp_row, light, effects.gains, last_pair, len(rgb), y, x)
                 red, green, blue = red + lamps[0], green + lamps[1], blue + lamps[2]
         store(hazy, (HAZE_PLANES * x,), red)
         store(hazy, (HAZE_PLANES * x + WIDTH,), green)

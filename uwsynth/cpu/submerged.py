@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import ceil, inf
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from uwsynth.compiled.lanes import pad_rows, zeros
 from uwsynth.compiled.upsampling import upsample_columns
 from uwsynth.core.arrays import Array, Floats
 from uwsynth.core.scene import Scene
-from uwsynth.cpu.effects import add_open_water, gains_at
+from uwsynth.cpu.effects import add_open_water, frame_lighting, gains_at, normals_on_grid
 from uwsynth.cpu.halving import halve_table_rows
 from uwsynth.cpu.haze import KernelEffects, KernelImage
 from uwsynth.cpu.in_air import InAirScene, prepare
@@ -109,8 +110,7 @@ class SubmergedScene:
         """The lighting and the snow as the kernels read them, or None if the light is even and there is no snow."""
         if not light.needs_gains(self.conditions):
             return None
-        _, sample_ranges_m = self._table_layout
-        lamp_table = fill_table(self._lamp_rows(sample_ranges_m[0])) if self.conditions.lamp_power else zeros(0, 1)
+        lamp_table = self._lamp_tables[0] if self.conditions.lamp_power else zeros(0, 1)
         return KernelEffects(upsample_columns(self._gain_grid, self.shape[1]), lamp_table, *self._snow())
 
     def halved(self) -> tuple[KernelImage | None, KernelEffects | None]:
@@ -134,10 +134,12 @@ class SubmergedScene:
         if not self.effects:
             return np.asarray(self.table[numbers])
         lamp_rows = self.effects.lamp_table[numbers] if self.conditions.lamp_power else None
-        return self._apply_gains(self.table[numbers], lamp_rows, y, x, self.range_m[y, x])
+        if (normals := self._normals) is not None:
+            normals = normals[:, y * normals.shape[1] // self.shape[0], x * normals.shape[2] // self.shape[1]]
+        return self._apply_gains(self.table[numbers], lamp_rows, y, x, self.range_m[y, x], normals)
 
-    def _apply_gains(self, rows: Array, lamp_rows: Array | None, y: Array, x: Array, range_m: Array) -> Array:
-        gains = np.moveaxis(gains_at(self._lighting, y, x, range_m), 0, -1)
+    def _apply_gains(self, rows: Array, lamp_rows: Array | None, *points: Any) -> Array:
+        gains = np.moveaxis(gains_at(self._frame_lighting, *points), 0, -1)
         return np.asarray(light.apply_gains(rows, lamp_rows, gains))
 
     def _snow(self) -> tuple[Array, Array, Array, Floats, Floats]:
@@ -145,9 +147,9 @@ class SubmergedScene:
         if not self.conditions.snow_per_m3:
             nothing = np.zeros(0, np.int32)
             return np.zeros(self.shape[0] + 1, np.int64), nothing, nothing, zeros(0), zeros(0, 1)
-        snow = scatter_snow(self.conditions, self.in_air.camera, self.shape, self._placed[0])
-        rows = self.optics.table(LAYERS_M[None])[0].astype(np.float32)[snow.layers]
-        lamp_rows = self._lamp_rows(LAYERS_M).astype(np.float32)[snow.layers] if self.conditions.lamp_power else None
+        snow = scatter_snow(self.conditions, self.in_air.camera, self.shape, *self._range_and_scale)
+        rows = self.optics.table(LAYERS_M[None])[0].astype(np.float32).take(snow.layers, 0)
+        lamp_rows = self._lamp_tables[1].take(snow.layers, 0) if self.conditions.lamp_power else None
         planes = flake_planes(self._apply_gains(rows, lamp_rows, snow.y, snow.x, LAYERS_M[snow.layers]))
         return snow.starts, snow.columns, snow.flakes, snow.cover, planes
 
@@ -156,18 +158,42 @@ class SubmergedScene:
         return light.plan_lighting([self.conditions], [self.in_air.camera], self.shape)
 
     @cached_property
-    def _lamps(self) -> Optics:
-        return light.lamp_optics([self.conditions], self._lighting)
+    def _frame_lighting(self) -> light.Lighting:
+        return frame_lighting(self._lighting)
 
-    def _lamp_rows(self, range_m: Array) -> Array:
-        return np.asarray(light.lamp_table(self._lamps, self._lighting, range_m[None])[0])
+    @cached_property
+    def _lamp_tables(self) -> tuple[Floats, Floats]:
+        """The range table of lamp light, and its rows at the snow's `LAYERS_M`."""
+        lamps, range_m = light.lamp_optics([self.conditions], self._lighting), self._table_layout[1]
+        rows = light.lamp_table(lamps, self._lighting, np.hstack([range_m, LAYERS_M[None]]))[0]
+        return fill_table(rows[: range_m.size]), rows[range_m.size :].astype(np.float32)
 
     @cached_property
     def _gain_grid(self) -> Floats:
-        """The (4, rows, columns) lighting gains on the coarse grid."""
+        """The (2 or 4, rows, columns) gains on the coarse grid, of daylight and of lamps, for those that are on."""
+        gains = gains_at(self._frame_lighting, *grid_points(*self.shape), self._grid_range_m, self._normals)
+        return gains[0 if self.conditions.daylight else light.LAMP : None if self.conditions.lamp_power else light.LAMP]
+
+    @cached_property
+    def _grid_range_m(self) -> Floats:
+        rows, columns = (at.ravel().round().astype(int) for at in grid_points(*self.shape))
+        range_m, scale = self._range_and_scale
+        return range_m.take(rows, 0).take(columns, 1) * scale
+
+    @property
+    def _range_and_scale(self) -> tuple[Floats, np.float32]:
+        """Two factors of the placed ranges, for effects that read too few of them to be worth a whole copy."""
+        if self.conditions.open_water:
+            return self._placed[0], np.float32(1)
+        return self.in_air.range_m, np.float32(self.range_scale)
+
+    @cached_property
+    def _normals(self) -> Floats | None:
+        """The (3, rows, columns) normals of the surfaces on the coarse grid, or None if the light ignores them."""
+        if not light.needs_normals(self.conditions):
+            return None
         y, x = grid_points(*self.shape)
-        rows, columns = (at.ravel().round().astype(int) for at in (y, x))
-        return gains_at(self._lighting, y, x, self._placed[0].take(rows, 0).take(columns, 1))
+        return normals_on_grid(self._frame_lighting, y.round(), x.round(), self._grid_range_m)
 
 
 def submerge_scene(

@@ -25,8 +25,11 @@ from uwsynth.effects.fields import grid_shape
 from uwsynth.water.conditions import Conditions
 from uwsynth.water.optics import BACKSCATTER, COLUMNS, TRANSMISSION, Optics, integrate
 
+FACING_THE_CAMERA = (0.0, 0.0, 1.0)
+"""The inward normal of a flake of snow, and of any surface where `needs_normals` is false."""
 # The position of each gain in what `gains` returns.
 SUN, VEIL, LAMP, LAMP_VEIL = range(4)
+_LOG_2 = math.log(2)
 _CAUSTICS_FADE_M = 8.0
 # A lamp is not a point, so its light stops growing at about this distance.
 _LAMP_SIZE_M = 0.25
@@ -34,7 +37,11 @@ _LAMP_SIZE_M = 0.25
 _BACKSCATTER_FROM_M = 0.6
 # Water scatters less light straight back toward a lamp than it scatters sideways from overhead daylight.
 _LAMP_RETURN = 0.5
-_FARTHEST_LIT_M = 1000.0
+_NEAREST_SHAFT_M, _FARTHEST_LIT_M = 0.01, 1000.0
+# A shaft of light is sampled at this many points on each ray. Steps of a third of the beam's width leave no bands.
+_SHAFT_SAMPLES, _SHAFT_STEP_CONES, _LONGEST_SHAFT_STEP = 4, 1 / 3, 0.4
+# Caustics start at the first of these cosines of the sun's angle to a surface, and are at full strength at the second.
+_GRAZING_COSINE, _SUNLIT_COSINE = 0.2, 0.8
 # These are 1 in the table's columns for T or for V, and 0 in the others.
 _IS_DIRECT, _IS_VEIL = (np.eye(COLUMNS)[part].sum(0) for part in (TRANSMISSION, BACKSCATTER))
 
@@ -73,6 +80,12 @@ class Lighting(NamedTuple):
     """The random shift along the caustic tile's rows, in cells."""
     caustic_y: Any
     """The random shift along its columns, in cells."""
+    sun_shading: Any
+    """1 if caustics fall only on surfaces that face the sun, and otherwise 0."""
+    sun_cosine: Any
+    """The cosine of the sun's tilt."""
+    sun_tangent: Any
+    """The tangent of the sun's tilt."""
     lamp_power: Any
     """The lamps' light at 1 m on their axis, where daylight at the surface is 1."""
     lamp_x_m: Any
@@ -83,6 +96,18 @@ class Lighting(NamedTuple):
     """The y of both lamps."""
     lamp_sharpness: Any
     """The constant k in a beam's profile ``exp(k (cos(angle) - 1))``."""
+    lamp_edge: Any
+    """How sharply a beam ends."""
+    lamp_toe_in_per_m: Any
+    """The x and y of a beam's axis are those of its lamp, times minus this."""
+    lamp_axis_z: Any
+    """The z of a beam's axis, which is a unit vector."""
+    lamp_shading: Any
+    """The fraction of lamp light that follows the cosine of its angle to a surface."""
+    shaft_step_rad: Any
+    """The angle between a shaft's samples, as its lamp sees them. It is 0 if there are no shafts."""
+    shaft_step_per_m: Any
+    """The step in 1 / range that gives this angle."""
     lamp_falloff: Any
     """The exponent of the fall-off with range."""
     lamp_offset_m: Any
@@ -92,6 +117,11 @@ class Lighting(NamedTuple):
 def needs_gains(c: Conditions) -> bool:
     """Say whether these conditions need `gains`. Snow does, because the gains light its flakes."""
     return bool(c.lamp_power or c.caustics or c.surface_glow or c.vignetting or c.snow_per_m3 or c.daylight != 1)
+
+
+def needs_normals(c: Conditions) -> bool:
+    """Say whether the light of these conditions depends on which way a surface faces."""
+    return bool((c.lamp_power and c.lamp_shading) or (c.caustics and c.sun_tilt_deg is not None))
 
 
 def plan_lighting(batch: Sequence[Conditions], cameras: Sequence[Intrinsics], shape: Sequence[int]) -> Lighting:
@@ -110,7 +140,12 @@ def plan_lighting(batch: Sequence[Conditions], cameras: Sequence[Intrinsics], sh
 
 
 def _plan_frame(c: Conditions, camera: Intrinsics, height: int, width: int) -> Lighting:
-    caustic_x, caustic_y = (TILE_SIDE * uniform(2, c.pattern_seed, "caustics")).tolist()
+    caustic_x, caustic_y = (TILE_SIDE * uniform(2, c.pattern_seed, "caustics")).tolist() if c.caustics else (0, 0)
+    tilt = math.radians(c.sun_tilt_deg or 0)
+    sun_cosine, sun_tangent = (0.7, 1) if c.sun_tilt_deg is None else (math.cos(tilt), math.tan(tilt))
+    baseline_m = math.hypot(c.lamp_side_m, c.lamp_above_m)
+    toe_in_per_m = 1 / math.hypot(baseline_m, c.lamp_aim_m) if c.lamp_aim_m else 0
+    shaft_step_rad = c.lamp_shafts * min(_SHAFT_STEP_CONES * math.radians(c.lamp_cone_deg), _LONGEST_SHAFT_STEP)
     return Lighting(
         fx=camera.fx,
         fy=camera.fy,
@@ -126,13 +161,22 @@ def _plan_frame(c: Conditions, camera: Intrinsics, height: int, width: int) -> L
         caustic_size_m=c.caustic_size_m,
         caustic_x=caustic_x,
         caustic_y=caustic_y,
+        sun_shading=c.sun_tilt_deg is not None,
+        sun_cosine=sun_cosine,
+        sun_tangent=sun_tangent,
         lamp_power=c.lamp_power,
         lamp_x_m=c.lamp_side_m,
         second_lamp_x_m=-c.lamp_side_m if c.lamp_pair else c.lamp_side_m,
         lamp_y_m=-c.lamp_above_m,
-        lamp_sharpness=math.log(2) / (1 - math.cos(math.radians(c.lamp_cone_deg / 2))),
+        lamp_sharpness=_LOG_2 / (1 - math.cos(math.radians(c.lamp_cone_deg / 2))),
+        lamp_edge=c.lamp_edge,
+        lamp_toe_in_per_m=toe_in_per_m,
+        lamp_axis_z=toe_in_per_m * c.lamp_aim_m if c.lamp_aim_m else 1,
+        lamp_shading=c.lamp_shading,
+        shaft_step_rad=shaft_step_rad,
+        shaft_step_per_m=shaft_step_rad / max(baseline_m, 1e-3),
         lamp_falloff=c.lamp_falloff,
-        lamp_offset_m=_LAMP_SIZE_M + math.hypot(c.lamp_side_m, c.lamp_above_m),
+        lamp_offset_m=_LAMP_SIZE_M + baseline_m,
     )
 
 
@@ -186,46 +230,65 @@ def lamp_table(lamps: Optics, light: Lighting, range_m: Any, xp: Any = np) -> An
 
 
 @allow_in_kernels
-def gains(light: Lighting, y: Any, x: Any, range_m: Any, tile: Any, xp: Any) -> tuple[Any, Any, Any, Any]:
+def picture_coordinates(light: Lighting, y: Any, x: Any) -> tuple[Any, Any]:
+    """Return how far the rays of the pixels (y, x) go across and down for each metre along the lens axis."""
+    return (x - light.cx) / light.fx, (y - light.cy) / light.fy
+
+
+@allow_in_kernels
+def gains(
+    light: Lighting,
+    points: Sequence[Any],
+    normal: Sequence[Any],
+    tile: Any,
+    has_caustics: bool,
+    has_lamps: bool,
+    xp: Any,
+) -> tuple[Any, Any, Any, Any]:
     """Return the four gains at some pixels.
 
     They have no unit, and are::
 
         sun       = lens * daylight * caustic(z)
         veil      = lens * daylight * exp(surface_glow sin(e))
-        lamp      = lens * lamp_power * beam(z)
-        lamp_veil = lens * lamp_power * beam(min(z, 0.6 m))
+        lamp      = lens * lamp_power * beam(z) * (1 - lamp_shading + lamp_shading cos(i))
+        lamp_veil = lens * lamp_power * shaft(z)
         lens      = (1 - vignetting) ^ (rho^2)
 
     - z: the range along the pixel's ray, in metres.
     - e: the elevation of the ray above the lens axis.
+    - i: the angle between the lamp's light and the surface's normal.
     - rho: the pixel's distance from the middle of the frame, where a corner is at 1.
-    - caustic, beam: `_caustic_gain` and `_lamps_gain`, at that point on the ray.
+    - caustic, beam, shaft: `_caustic_gain`, `_beam` and `_shaft`. The lamp gains are the mean for the two lamps.
 
     Args:
         light: The lighting, from `plan_lighting`.
-        y: The row of each pixel.
-        x: The column of each pixel.
-        range_m: The range z of each pixel. It broadcasts against `y`, `x` and the fields of `light`.
+        points: The row, the column and the range z of each pixel. They broadcast against the fields of `light`.
+        normal: The x, y and z of the inward normal there, from `uwsynth.effects.surfaces`.
         tile: The result of `caustic_tile`.
+        has_caustics: False saves the work of the caustics, if no frame has any.
+        has_lamps: False saves the work of the lamps likewise.
         xp: `torch` for tensors, or `uwsynth.compiled.maths` for `Lanes`.
 
     Returns:
         The gains in the order `SUN`, `VEIL`, `LAMP`, `LAMP_VEIL`, each with the broadcast shape.
     """
+    y, x, range_m = points
     range_m = xp.clip(range_m, 0.0, _FARTHEST_LIT_M)
-    across, down = (x - light.cx) / light.fx, (y - light.cy) / light.fy
+    across, down = picture_coordinates(light, y, x)
     ahead = 1 / xp.sqrt(1 + across * across + down * down)
     ray = across * ahead, down * ahead, ahead
     x, y = x - light.middle_x, y - light.middle_y
     lens = xp.exp(light.log_vignetting_per_px2 * (x * x + y * y))
     day, lamp = lens * light.daylight, lens * light.lamp_power
-    return (
-        day * _caustic_gain(light, ray, range_m, tile, xp),
-        day * xp.exp(-light.surface_glow * ray[1]),
-        lamp * _lamps_gain(light, ray, range_m, xp),
-        lamp * _lamps_gain(light, ray, xp.clip(range_m, 0.0, _BACKSCATTER_FROM_M), xp),
-    )
+    sun, lamp_veil = day, lamp
+    if has_caustics:
+        sun = day * _caustic_gain(light, ray, range_m, normal, tile, xp)
+    if has_lamps:
+        first = _lamp_gains(light, light.lamp_x_m, ray, range_m, normal, xp)
+        second = _lamp_gains(light, light.second_lamp_x_m, ray, range_m, normal, xp)
+        lamp, lamp_veil = lamp * ((first[0] + second[0]) * 0.5), lamp * ((first[1] + second[1]) * 0.5)
+    return sun, day * xp.exp(-light.surface_glow * ray[1]), lamp, lamp_veil
 
 
 def apply_gains(rows: Any, lamp_rows: Any, gain: Any, xp: Any = np) -> Any:
@@ -248,38 +311,76 @@ def apply_gains(rows: Any, lamp_rows: Any, gain: Any, xp: Any = np) -> Any:
 
 
 @allow_in_kernels
-def _lamps_gain(light: Lighting, ray: Sequence[Any], range_m: Any, xp: Any) -> Any:
-    """Return the mean of the two lamps' beams at a point on the unit vector `ray`. Both point along the lens axis."""
-    x, y, z = range_m * ray[0], range_m * ray[1] - light.lamp_y_m, range_m * ray[2]
-    return (_beam(light, x - light.lamp_x_m, y, z, xp) + _beam(light, x - light.second_lamp_x_m, y, z, xp)) * 0.5
+def _lamp_gains(
+    light: Lighting, lamp_x_m: Any, ray: Sequence[Any], range_m: Any, normal: Sequence[Any], xp: Any
+) -> tuple[Any, Any]:
+    """Return one lamp's gains on the surface and on the veil, for a point on the unit vector `ray`."""
+    x, y, z = range_m * ray[0] - lamp_x_m, range_m * ray[1] - light.lamp_y_m, range_m * ray[2]
+    facing = (x * normal[0] + y * normal[1] + z * normal[2]) / xp.sqrt(x * x + y * y + z * z + 1e-12)
+    shade = 1 - light.lamp_shading * (1 - xp.clip(facing, 0.0, 1.0))
+    return _beam(light, lamp_x_m, x, y, z, xp) * shade, _shaft(light, lamp_x_m, ray, range_m, xp)
 
 
 @allow_in_kernels
-def _beam(light: Lighting, x: Any, y: Any, z: Any, xp: Any) -> Any:
-    """Return a beam's brightness ``exp(k (cos(angle) - 1))`` at (x, y, z) metres from its lamp.
+def _shaft(light: Lighting, lamp_x_m: Any, ray: Sequence[Any], range_m: Any, xp: Any) -> Any:
+    """Return how much of one lamp's beam the water in front of a point lies in.
 
-    The angle is measured from the beam's axis, and k makes the brightness 1/2 at the edge of `lamp_cone_deg`.
+    By the inverse square law, each stretch of the ray scatters in proportion to the angle that it covers from the
+    lamp. So the result is the integral of the beam over that angle, in radians. The samples step back from the point
+    evenly in 1 / range, which is nearly even in angle. Without `lamp_shafts`, the result is ``beam(min(z, 0.6 m))``.
     """
-    cosine = z / xp.sqrt(x * x + y * y + z * z + 1e-12)
-    return xp.exp(xp.clip(light.lamp_sharpness * (cosine - 1), -30.0, 1.0))
+    near_m = xp.clip(range_m, 0.0, _BACKSCATTER_FROM_M)
+    x, y, z = near_m * ray[0] - lamp_x_m, near_m * ray[1] - light.lamp_y_m, near_m * ray[2]
+    total = _beam(light, lamp_x_m, x, y, z, xp) * (light.shaft_step_rad == 0)
+    nearness_per_m = 1 / xp.clip(range_m, _NEAREST_SHAFT_M, _FARTHEST_LIT_M)
+    for sample in range(_SHAFT_SAMPLES):
+        per_m = nearness_per_m + (sample + 0.5) * light.shaft_step_per_m
+        x, y = ray[0] - per_m * lamp_x_m, ray[1] - per_m * light.lamp_y_m
+        total = total + _beam(light, lamp_x_m, x, y, ray[2], xp) * light.shaft_step_rad
+    return total
 
 
 @allow_in_kernels
-def _caustic_gain(light: Lighting, ray: Sequence[Any], range_m: Any, tile: Any, xp: Any) -> Any:
+def _beam(light: Lighting, lamp_x_m: Any, x: Any, y: Any, z: Any, xp: Any) -> Any:
+    """Return a beam's brightness in the direction (x, y, z) from its lamp.
+
+    The brightness is::
+
+        2 ^ -(q (1 - lamp_edge + lamp_edge q)),  q = (1 - cos(angle)) / (1 - cos(lamp_cone_deg / 2))
+
+    The angle is measured from the beam's axis, so the brightness is 1/2 at the edge of the cone.
+    """
+    along = z * light.lamp_axis_z - (x * lamp_x_m + y * light.lamp_y_m) * light.lamp_toe_in_per_m
+    gaussian = light.lamp_sharpness * (along / xp.sqrt(x * x + y * y + z * z + 1e-12) - 1)
+    steepening = 1 - light.lamp_edge * (1 + gaussian * (1 / _LOG_2))
+    return xp.exp(xp.clip(gaussian * steepening, -30.0, 1.0))
+
+
+@allow_in_kernels
+def _caustic_gain(light: Lighting, ray: Sequence[Any], range_m: Any, normal: Sequence[Any], tile: Any, xp: Any) -> Any:
     """Return the factor that caustics put on daylight at a point on the unit vector `ray`.
 
     The factor is::
 
-        1 + caustics exp(-d / 8 m) w (C - 1)
+        1 + caustics exp(-d / 8 m) f w (C - 1)
 
     - d: the camera's depth, in metres.
-    - C: the value of `caustic_tile` that is projected onto the point. Its mean is 1.
+    - C: the value of `caustic_tile` that the sun's rays carry to the point. Its mean is 1.
+    - f: the sun's share of the surface's light. It rises smoothly from 0 to 1 as the cosine of the sun's angle to the
+      normal goes from 0.2 to 0.8. A surface that the sun grazes or misses is lit by the water around it.
     - w: a weight that falls from 1 to 0 as a mesh shrinks from 8 to 2.7 cells of the grid, which prevents aliasing.
+      A second one does so as a foreshortened mesh shrinks from 3 to 1.5 cells.
 
-    The net is projected at 45 degrees, so it falls on walls as well as on the ground. This model is the project's own.
+    Without `sun_tilt_deg`, the net is projected at 45 degrees, and the normal plays no part.
     """
     meshes = range_m / light.caustic_size_m
     cells = meshes * (TILE_SIDE / MESHES_PER_TILE)
-    row, column = 0.7 * (ray[2] - ray[1]) * cells + light.caustic_y, ray[0] * cells + light.caustic_x
+    row = light.sun_cosine * (ray[2] - light.sun_tangent * ray[1]) * cells + light.caustic_y
+    column = ray[0] * cells + light.caustic_x
     resolved = xp.clip(1.5 - 4 * light.cell_rad * meshes, 0.0, 1.0)
-    return 1 + light.caustics * resolved * (look_up_tile(tile, row, column) - 1)
+    cosine = light.sun_cosine * (normal[1] + light.sun_tangent * normal[2])
+    rise = xp.clip((cosine - _GRAZING_COSINE) * (1 / (_SUNLIT_COSINE - _GRAZING_COSINE)), 0.0, 1.0)
+    foreshortening = xp.clip(ray[0] * normal[0] + ray[1] * normal[1] + ray[2] * normal[2], 0.01, 1.0)
+    resolved_along_slope = xp.clip(2 - 3 * light.cell_rad * meshes / foreshortening, 0.0, 1.0)
+    sunlit = 1 - light.sun_shading * (1 - rise * rise * (3 - 2 * rise) * resolved_along_slope)
+    return 1 + light.caustics * sunlit * resolved * (look_up_tile(tile, row, column) - 1)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, SupportsFloat
 
 import numpy as np
 
@@ -47,17 +47,22 @@ class Snow(NamedTuple):
 
 
 def scatter_snow(
-    conditions: Conditions, camera: Intrinsics, shape: Sequence[int], scene_m: Floats | None = None
+    conditions: Conditions,
+    camera: Intrinsics,
+    shape: Sequence[int],
+    scene_m: Floats | None = None,
+    scale: SupportsFloat = 1,
 ) -> Snow:
     """Scatter flakes evenly through the view between 0.15 and 2.5 m, and list the pixels that they cover.
 
     A flake is a Gaussian spot. It replaces the fraction c of the hazy picture with its own light::
 
-        c = min(2 s^2 / v, 1) exp(-p^2 / (2 v))
+        c = o min(2 s^2 / v, 1) exp(-p^2 / (2 v))
         v = s^2 + (A f / (4 z))^2 + 0.4^2
         s = D f / (4 z)
 
     - p: a pixel's distance from the flake's centre, in pixels.
+    - o: the flake's own opacity u ^ (1 / snow_opacity - 1), for a uniform random u. Its mean is `snow_opacity`.
     - s: the standard deviation of the flake's disc when it is in focus, in pixels.
     - v: the variance of the spot after defocus and the pixel's own blur, in square pixels.
     - D, z: the flake's width and its range, in metres.
@@ -66,10 +71,11 @@ def scatter_snow(
     This model is the project's own. It has not been fitted to measurements.
 
     Args:
-        conditions: `snow_per_m3`, `snow_size_mm` and `noise_seed` are read.
+        conditions: `snow_per_m3`, `snow_size_mm`, `snow_opacity` and `noise_seed` are read.
         camera: The camera, in the frame's pixels.
         shape: A shape that ends in the frame's height and width.
         scene_m: The scene's (height, width) ranges in metres, which hide the flakes behind them. None hides none.
+        scale: A factor on `scene_m`.
 
     Returns:
         Up to 8,000 flakes, and the pixels that they cover.
@@ -85,20 +91,27 @@ def scatter_snow(
     disc_variance = (conditions.snow_size_mm / 2000 * 4**size * camera.focal_px / range_m / 4) ** 2
     variance = disc_variance + (_APERTURE_M * camera.focal_px / range_m / 4) ** 2 + _PIXEL_SIGMA**2
     radius = np.ceil(_RADIUS_SIGMAS * np.sqrt(variance) - 0.5)
+    opacity = np.minimum(2 * disc_variance / variance, 1)
+    if conditions.snow_opacity < 1:
+        drawn = uniform(count, conditions.noise_seed, "snow opacity").astype(np.float32)
+        # The floor keeps denormal numbers, which are slow, out of the kernels.
+        opacity *= np.maximum(drawn ** (1 / conditions.snow_opacity - 1), 1e-6)
 
-    flakes = np.array([y, x, radius, np.minimum(2 * disc_variance / variance, 1), variance, range_m], np.float32)
+    flakes = np.array([y, x, radius, opacity, variance, range_m], np.float32)
     # The first call only counts each row's pixels, and the second fills the lists.
     ends = np.zeros(height + 1, np.int64)
-    _list_covered_pixels(flakes, width, scene_m, ends[1:], np.empty((2, 0), np.int32), np.empty(0, np.float32))
+    _list_covered_pixels(
+        flakes, width, scene_m, float(scale), ends[1:], np.empty((2, 0), np.int32), np.empty(0, np.float32)
+    )
     starts = ends.cumsum()
     pixels, cover = np.empty((2, starts[-1]), np.int32), np.empty(starts[-1], np.float32)
-    _list_covered_pixels(flakes, width, scene_m, starts[:-1].copy(), pixels, cover)
+    _list_covered_pixels(flakes, width, scene_m, float(scale), starts[:-1].copy(), pixels, cover)
     return Snow(y, x, layers, pixels[0], pixels[1], cover, starts)
 
 
 @kernel
 def _list_covered_pixels(
-    flakes: Floats, width: int, scene_m: Floats | None, ends: Array, pixels: Array, cover: Floats
+    flakes: Floats, width: int, scene_m: Floats | None, scale: float, ends: Array, pixels: Array, cover: Floats
 ) -> None:
     """Advance `ends[row]` for each covered pixel, and record the pixel there unless `cover` is empty."""
     for flake in range(flakes.shape[1]):
@@ -106,7 +119,7 @@ def _list_covered_pixels(
         first, last = max(round(x) - radius, 0), min(round(x) + radius + 1, width)
         for row in range(max(round(y) - radius, 0), min(round(y) + radius + 1, len(ends))):
             for column in range(first, last):
-                if scene_m is not None and scene_m[row, column] <= flakes[_RANGE, flake]:
+                if scene_m is not None and scene_m[row, column] * np.float32(scale) <= flakes[_RANGE, flake]:
                     continue
                 if len(cover):
                     pixels[0, ends[row]], pixels[1, ends[row]] = column, flake

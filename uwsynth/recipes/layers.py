@@ -8,6 +8,7 @@ import tomllib
 from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,12 @@ _ALTERNATIVES = (
     (("optical_thickness",), ("farthest_m",)),
 )
 _COEFFICIENT_SCALES = ("absorption_scale", "scattering_scale")
+# Turning one of these lights on brings in the values beside it. They cannot be the defaults of `Conditions`, because
+# stored pairs and recipes that lack these fields must keep their pictures.
+_COMES_WITH: dict[str, Values] = {
+    "caustics": {"sun_tilt_deg": 15},
+    "lamp_power": {"lamp_edge": 0.4, "lamp_aim_m": 2, "lamp_shading": 0.7, "lamp_shafts": True, "snow_opacity": 0.2},
+}
 
 
 def gather(source: str | Path | Values, overrides: Mapping[str, Any]) -> Values:
@@ -46,6 +53,8 @@ def gather(source: str | Path | Values, overrides: Mapping[str, Any]) -> Values:
         own = {"base": source}
     else:
         own = _read_file(Path(source))
+    # Values from `to_dict` and files from `to_toml` are complete, so nothing is added to their lights.
+    is_stored = isinstance(source, dict) or own.pop("format", None) is not None
     base_name = str(own.pop("base", "field")).lower()
     if base_name not in BUILT_IN_RECIPES:
         raise unknown("base", base_name, BUILT_IN_RECIPES)
@@ -55,7 +64,17 @@ def gather(source: str | Path | Values, overrides: Mapping[str, Any]) -> Values:
         # The file's factors were meant for its own water, not for the one that replaces it.
         own = {name: value for name, value in own.items() if name not in _COEFFICIENT_SCALES}
     upper = _stack(_stack({}, own), overrides)
+    settled = base | own if is_stored else base
+    for light, values in _COMES_WITH.items():
+        if _is_on(upper, light) and not _is_on(settled, light):
+            base |= values
     return _stack(base | for_named_water if _names_water(upper) else base, upper)
+
+
+def _is_on(values: Mapping[str, Any], name: str) -> bool:
+    """Say whether a field is given, as anything but the constant 0."""
+    value = values.get(name, 0)
+    return not (isinstance(value, Real) and value == 0)
 
 
 @cache
@@ -87,7 +106,7 @@ def _read_file(path: Path) -> Values:
     if not values:
         raise SettingError('the file sets nothing; for the default recipe, write base = "field"')
     values = {name.lower().replace("-", "_"): value for name, value in values.items()}
-    if values.pop("format", RECIPE_FORMAT) != RECIPE_FORMAT:
+    if values.get("format", RECIPE_FORMAT) != RECIPE_FORMAT:
         raise SettingError(f"this release reads recipes of format {RECIPE_FORMAT}; upgrade uwsynth")
     if isinstance(values.get("spectra"), str):
         values["spectra"] = path.parent / values["spectra"].replace("\\", "/")

@@ -124,10 +124,23 @@ class Conditions:
     """The full width of a lamp's beam at half its brightness: 5 to 180 degrees."""
     lamp_falloff: float = _checked_field(2.0, (0, 4))
     """The exponent with which lamp light falls off with range: 0 to 4, where 2 is the inverse square law."""
+    lamp_edge: float = _checked_field(0.0, (0, 1))
+    """How sharply a beam ends: 0 to 1, where 0 is a Gaussian and 1 is a flat pool of light with a steep rim."""
+    lamp_aim_m: float | None = _checked_field(None, (0.1, 100))
+    """The lamps point at the lens axis this far ahead: 0.1 to 100 metres. None makes them parallel to it."""
+    lamp_shading: float = _checked_field(0.0, (0, 1))
+    """The fraction of lamp light that follows the cosine of its angle to a surface: 0 to 1."""
+    lamp_shafts: bool = _checked_field(False)
+    """Whether backscatter is summed along each ray, so that the beams show in the water. If not, it is a soft glow."""
     caustics: float = _checked_field(0.0, (0, 1))
     """The fraction of daylight that waves focus into a net, just below the surface: 0 to 1."""
     caustic_size_m: float = _checked_field(0.3, (0.01, 10))
     """The width of one mesh of the caustic net: 0.01 to 10 metres."""
+    sun_tilt_deg: float | None = _checked_field(None, (0, 85))
+    """How far the refracted sun leans from the top of the picture to behind the camera: 0 to 85 degrees.
+
+    Caustics fall only on surfaces that face it. With None, they fall on every surface alike.
+    """
     surface_glow: float = _checked_field(0.0, (0, 5))
     """How fast the veil brightens upward, as a factor exp(glow sin(elevation)): 0 to 5, with no unit."""
     patchiness: float = _checked_field(0.0, (0, 2))
@@ -136,6 +149,8 @@ class Conditions:
     """The density of marine snow: 0 to 1000 flakes per cubic metre."""
     snow_size_mm: float = _checked_field(2.0, (0.1, 20))
     """The median width of a flake: 0.1 to 20 millimetres. Flakes range from half to twice this."""
+    snow_opacity: float = _checked_field(1.0, (0.01, 1))
+    """The mean opacity of the flakes: 0.01 to 1. With a low value, most are faint and a few are bright."""
     open_water: float = _checked_field(0.0, (0, 0.9))
     """The fraction of the picture's height, from the top, that fades into open water: 0 to 0.9."""
 

@@ -1,11 +1,12 @@
 """The effects of a batch of conditions, as tensors. `uwsynth.effects` has their formulas and sources."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import avg_pool2d, pad
 
 from uwsynth.core.scene import Intrinsics
 from uwsynth.effects import light
@@ -13,6 +14,7 @@ from uwsynth.effects.caustics import caustic_tile
 from uwsynth.effects.fields import grid_points, patches
 from uwsynth.effects.motion import motion_steps
 from uwsynth.effects.snow import LAYERS_M, flake_planes, scatter_snow
+from uwsynth.effects.surfaces import OFFSETS_CELLS, REACH_CELLS, SMOOTHING_CELLS, inverse_depth, inward_normal, slope
 from uwsynth.effects.tone import tone_curves
 from uwsynth.nn.devices import send
 from uwsynth.nn.images import resize
@@ -37,12 +39,25 @@ class Light(NamedTuple):
 
     def maps(self, range_m: Tensor) -> Tensor:
         """Return the (batch, 4, height, width) gains, which are found on the coarse grid and then enlarged."""
-        coarse = range_m[:, 0, self.y.round().long(), self.x.round().long()]
-        return resize(self.gains(self.y, self.x, coarse), range_m.shape[2:])
+        y, x = self.y.round(), self.x.round()
+        coarse = range_m[:, 0, y.long(), x.long()]
+        return resize(self.gains(self.y, self.x, coarse, self._normals(y, x, coarse)), range_m.shape[2:])
 
-    def gains(self, y: Tensor, x: Tensor, range_m: Tensor) -> Tensor:
+    def gains(self, y: Tensor, x: Tensor, range_m: Tensor, normal: Sequence[Any] = light.FACING_THE_CAMERA) -> Tensor:
         """Return `effects.light.gains` for the sun, its veil, the lamps and their veil, stacked on axis 1."""
-        return torch.stack(light.gains(self.values, y, x, range_m, self.tile, torch), 1)
+        four = light.gains(self.values, (y, x, range_m), normal, self.tile, True, self.lamps is not None, torch)
+        return torch.stack(four, 1)
+
+    def _normals(self, y: Tensor, x: Tensor, range_m: Tensor) -> Sequence[Tensor]:
+        """Return the x, y and z of the inward normals of `effects.surfaces`, from the ranges on the grid."""
+        (rows, columns), values, border = range_m.shape[1:], self.values, (REACH_CELLS, REACH_CELLS)
+        across, down = light.picture_coordinates(values, y, x)
+        inverse = inverse_depth(across, down, range_m)
+        wide, tall = pad(inverse, border), pad(inverse, (0, 0, *border))
+        slope_x = slope([wide[:, :, at : at + columns] for at in OFFSETS_CELLS], values.cell_rad)
+        slope_y = slope([tall[:, at : at + rows] for at in OFFSETS_CELLS], values.cell_rad * values.fx / values.fy)
+        rough = torch.stack(inward_normal(slope_x, slope_y, across, down, torch), 1)
+        return avg_pool2d(pad(rough, [SMOOTHING_CELLS // 2] * 4, "replicate"), SMOOTHING_CELLS, 1).unbind(1)
 
 
 class Flakes(NamedTuple):
