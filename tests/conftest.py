@@ -5,7 +5,7 @@ import pytest
 from helpers import disturbed, make_source
 from uwsynth_cli.main import main
 
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ["ORT_DISABLE_TELEMETRY"] = os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
 
 
 @pytest.fixture(scope="session")

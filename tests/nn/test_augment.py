@@ -9,6 +9,7 @@ from helpers import example, slope, texture
 import uwsynth as uw
 from uwsynth.nn import RandomUnderwater, performance
 from uwsynth.nn.images import from_images, to_images
+from uwsynth.transforms import put_underwater
 
 
 def frames(count=3):
@@ -103,3 +104,27 @@ def test_new_draws_and_holes_do_not_compile_again(monkeypatch, recipe, most):
         module(rgb, depth_m)
         depth_m[0, 0, row] = 0
     assert 4 <= len(graphs) <= most
+
+
+def test_without_depth_both_back_ends_give_what_the_plain_function_gives():
+    recipe = uw.Recipe("detector", optical_thickness={"log_uniform": [1, 40]}, max_stretch=100, open_water=0.3)
+    rgb, boxes = frames(4)[0], [torch.tensor([[4.0, 3, 24, 15]]), [[40, 30, 60, 44]], [], None]
+    drawn = RandomUnderwater(recipe).draw(4)
+    kernels, eager = (RandomUnderwater(recipe, fuse=fuse)(rgb, boxes=boxes) for fuse in (None, False))
+    expected = [put_underwater(*each) for each in zip(to_images(rgb), drawn, boxes, strict=True)]
+    assert np.array_equal(to_images(kernels.underwater), expected)
+    assert kernels.conditions == eager.conditions != drawn
+    assert (kernels.underwater - eager.underwater).abs().mean() < 0.003
+    assert torch.equal(RandomUnderwater()(rgb, None, kernels.conditions, boxes).underwater, kernels.underwater)
+
+
+@pytest.mark.parametrize("fuse", [False, None])
+@pytest.mark.parametrize("p", [0, 0.5])
+def test_frames_that_p_passes_over_come_back_as_they_are(fuse, p):
+    rgb, depth_m = frames(8)
+    some, every = (RandomUnderwater(fuse=fuse, p=share)(rgb, depth_m) for share in (p, 1))
+    is_wet = torch.tensor([each is not None for each in some.conditions])
+    assert (0 < is_wet.sum() < 8) == (p > 0)
+    torch.testing.assert_close(some.underwater[is_wet], every.underwater[is_wet])
+    assert all(torch.equal(side[~is_wet], rgb[~is_wet]) for side in some)
+    assert not some.range_m[~is_wet].any()

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from math import log
+from typing import Any
 
 import numpy as np
 
@@ -22,6 +23,7 @@ MIN_VISIBILITY = 0.1
 # Each step aims a little higher, so that one is usually enough.
 _AIMED_VISIBILITY = 1.25 * MIN_VISIBILITY
 _MOST_STEPS = 8
+_STAND_IN_PX = 96
 # An object that could be anywhere is taken to be this fraction of the frame's sides.
 _UNKNOWN_OBJECT_SIDE = 0.06
 
@@ -64,6 +66,22 @@ def submerge_photo(
         factor = log(_AIMED_VISIBILITY) / log(max(least, 1e-30)) if step < _MOST_STEPS - 1 else 0.0
         submerged = place_in_water(in_air, _thinned(submerged, factor))
     return submerged
+
+
+def safe_conditions(shape: tuple[int, ...], conditions: Conditions, objects: Objects, camera: Intrinsics) -> Conditions:
+    """Return the conditions that `submerge_photo` would use, for another back end.
+
+    Visibility depends neither on a photo's pixels nor on its size, so it is measured on a small, blank one.
+    """
+    if not (len(objects.corners_px) or objects.anywhere):
+        return conditions
+    height, width = (max(round(side * min(_STAND_IN_PX / max(shape), 1)), 1) for side in shape)
+    scale = width / shape[1], height / shape[0]
+    small = objects._replace(corners_px=objects.corners_px * (scale * 2))
+    restored: dict[str, Any] = {"level": conditions.level, "dry": conditions.dry, "sigma_px": conditions.sigma_px}
+    blank = replace(conditions, level=False, dry=False, sigma_px=conditions.sigma_px * max(scale))
+    submerged = submerge_photo(np.zeros((height, width, 3), np.uint8), blank, small, camera.scaled(*scale))
+    return conditions if submerged.conditions is blank else replace(submerged.conditions, **restored)
 
 
 def _farthest_box(grid_m: Floats) -> tuple[float, ...]:
