@@ -48,7 +48,9 @@ def calls(name, value):
     for member in vars(value) if inspect.isclass(value) else ():
         method = getattr(value, member, None)
         if (not member.startswith("_") or member == "__call__") and inspect.isroutine(method) and callable(method):
-            yield f"{name}.{member}", method
+            # Kornia copies its own `forward` into each class that extends one of its own.
+            if not inspect.unwrap(method).__module__.startswith("kornia"):
+                yield f"{name}.{member}", method
 
 
 @pytest.mark.parametrize("module", MODULES, ids=lambda module: module.__name__)

@@ -14,7 +14,7 @@ def photos(count=4):
 
 
 def test_labels_pass_through_and_the_parameters_replay():
-    keys = ["input", "mask", "bbox_xyxy_edge", "keypoints"]
+    keys = ["input", "mask", "bbox_xyxy_edge", "keypoints_edge"]
     labels = torch.ones(4, 1, 48, 64).triu(), torch.tensor([[[8.0, 6, 24, 12]]] * 4), torch.full((4, 2, 2), 9.0)
     torch.manual_seed(0)
     pipeline = K.AugmentationSequential(K.RandomHorizontalFlip(p=1), RandomUnderwater(p=1), data_keys=keys)
