@@ -47,10 +47,10 @@ def calls(name, value):
     yield name, value
     for member in vars(value) if inspect.isclass(value) else ():
         method = getattr(value, member, None)
-        if (not member.startswith("_") or member == "__call__") and inspect.isroutine(method) and callable(method):
-            # Kornia copies its own `forward` into each class that extends one of its own.
-            if not inspect.unwrap(method).__module__.startswith("kornia"):
-                yield f"{name}.{member}", method
+        is_public = (not member.startswith("_") or member == "__call__") and inspect.isroutine(method)
+        # Kornia copies its `forward` into each class that extends one of its own.
+        if is_public and callable(method) and not inspect.unwrap(method).__module__.startswith("kornia"):
+            yield f"{name}.{member}", method
 
 
 @pytest.mark.parametrize("module", MODULES, ids=lambda module: module.__name__)
