@@ -14,9 +14,10 @@ from uwsynth.cpu.halving import halve
 from uwsynth.cpu.haze import KernelImage
 from uwsynth.cpu.range_table import assign_rows
 from uwsynth.prepare.drying import dry
-from uwsynth.prepare.framing import FilledScene, border_to_trim, frame_inside
+from uwsynth.prepare.framing import FilledScene, frame_inside
+from uwsynth.prepare.inversion import invert_water
 from uwsynth.prepare.levelling import level
-from uwsynth.prepare.measured import Readings
+from uwsynth.prepare.measured import Readings, readings_of
 from uwsynth.prepare.placement import median_and_farthest_m, ray_lengths
 from uwsynth.water.conditions import Conditions
 
@@ -73,9 +74,9 @@ def prepare(scene: Scene, conditions: Conditions) -> InAirScene:
     settings = conditions.trim, conditions.size, levelling, dry_mean, conditions.formula == "uwcnn"
     cached = _prepared.get(scene, {})
     if (in_air := cached.get(settings)) is None:
-        border = border_to_trim(scene, conditions.trim)
-        readings = Readings(None if scene.made_up_depth else scene.depth_m, scene.rgb.shape[1::-1], border)
-        in_air = prepare_frame(frame_inside(scene, border, conditions.size), conditions, readings)
+        readings = readings_of(scene, conditions.trim)
+        filled = frame_inside(scene, readings.border, conditions.size)
+        in_air = prepare_frame(invert_water(filled, readings) if scene.through_water else filled, conditions, readings)
         _prepared[scene] = dict([*cached.items(), (settings, in_air)][-_CACHED_PER_SCENE:])
     return in_air
 

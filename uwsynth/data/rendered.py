@@ -17,6 +17,8 @@ from uwsynth.data.base import Pairs
 from uwsynth.data.windows import FrameCache, random_window, size_for_windows
 from uwsynth.effects.look import stretched
 from uwsynth.prepare.framing import FilledScene, frame_scene
+from uwsynth.prepare.inversion import invert_water
+from uwsynth.prepare.measured import readings_of
 from uwsynth.recipes.recipe import Recipe, as_recipe
 from uwsynth.sources.items import scenes_of
 from uwsynth.sources.paired_folders import check_scenes_are_clear
@@ -156,7 +158,9 @@ class RenderedPairs(Pairs):
         scene = self.source[index]
         with naming(self._path(index)):
             filled = frame_scene(scene, conditions.trim, conditions.size)
-        return filled.resized(*size_for_windows(filled.rgb.shape, self.crop or 0))
+        shrunk = filled.resized(*size_for_windows(filled.rgb.shape, self.crop or 0))
+        # A window has too little range for this, so it is done here, and only `dry` is left for the window.
+        return invert_water(shrunk, readings_of(scene, conditions.trim)) if scene.through_water else shrunk
 
     def _path(self, index: int) -> Path:
         return self.source.reader.root / self.source.entries[index].rgb

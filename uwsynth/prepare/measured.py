@@ -6,8 +6,9 @@ import cv2
 import numpy as np
 
 from uwsynth.core.arrays import Array, Floats
-from uwsynth.core.scene import Border
+from uwsynth.core.scene import Border, Scene
 from uwsynth.prepare.border import inside
+from uwsynth.prepare.framing import border_to_trim
 from uwsynth.water.optics import OPEN_WATER_FROM_M
 
 # Enlarging a map moves a smooth surface by up to 1%, and a map may be enlarged twice.
@@ -34,6 +35,11 @@ class Readings(NamedTuple):
         on_photo = _nearest(self.depth_m, self.photo_size)
         readings_m = _nearest(inside(on_photo, self.border), framed_depth_m.shape[::-1])
         return (readings_m < OPEN_WATER_FROM_M) & (abs(framed_depth_m - readings_m) <= _TOLERANCE * readings_m)
+
+
+def readings_of(scene: Scene, trim: bool) -> Readings:
+    """Return the readings of a scene that is framed with or without its border."""
+    return Readings(None if scene.made_up_depth else scene.depth_m, scene.rgb.shape[1::-1], border_to_trim(scene, trim))
 
 
 def _nearest(depth_m: Floats, size: tuple[int, ...]) -> Floats:
