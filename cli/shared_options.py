@@ -144,7 +144,7 @@ def describe_source(source: "uw.Source") -> str:
     span = f"{sample.near_m:.3g} to {sample.far_m:.3g} m, median {sample.median_m:.3g} m"
     depth = f"depth unit {' and '.join(sample.depth_units)} ({origin}) gives {'' if sample.is_metric else 'a nominal '}"
     camera = f"; intrinsics from {sample.camera_origin}" if sample.camera_origin else ""
-    drying = "; taken through water, so dried first" if source.through_water else ""
+    drying = "; taken through water, so dried before it is rendered" if source.through_water else ""
     return f"{', '.join(found)}; {depth}{span}{camera}{drying}"
 
 

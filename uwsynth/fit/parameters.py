@@ -64,7 +64,7 @@ PARAMETERS = (
 PRIORS = np.array([parameter.normalised_prior for parameter in PARAMETERS])
 PRIOR_WEIGHTS = np.array([parameter.prior_weight for parameter in PARAMETERS])
 # A scene's depth may be stretched almost without limit, so that scenes of any size get the same look.
-_FIXED_FIELDS = {"trim": True, "level": True, "max_stretch": 100}
+FIXED_FIELDS = {"trim": True, "level": True, "max_stretch": 100}
 # The top of a scene fades gradually, so `open_water` is larger than the part of the picture that shows only water.
 _FADING_PER_EMPTY_HEIGHT, _MOST_OPEN_WATER = 1.6, 0.7
 # Less than this is as likely to be a smooth patch of the seabed.
@@ -100,4 +100,4 @@ def recipe_values(centres: Doubles, half_widths: Doubles) -> dict[str, Any]:
         for parameter, centre, half_width in zip(PARAMETERS, centres, half_widths, strict=True)
     }
     gains = [values.pop("red_gain"), 1, values.pop("blue_gain")]
-    return _FIXED_FIELDS | values | {"channel_gain": gains}
+    return FIXED_FIELDS | values | {"channel_gain": gains}

@@ -1,6 +1,7 @@
 """Measure the real photos that a recipe is fitted to."""
 
 import math
+from collections.abc import Callable
 from concurrent.futures import Executor
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from uwsynth.metrics.realism import WORKING_SIDE, realism_statistics
 from uwsynth.prepare.border import find_bars, inside
 from uwsynth.prepare.framing import resize_photo
 from uwsynth.sources.image_sets import list_images
+from uwsynth.sources.source import Source
 
 # This is Immerkaer's filter, scaled to keep the variance of white noise. It ignores gradients and straight edges.
 _NOISE_FILTER = np.outer([1, -2, 1], [1, -2, 1]).astype(np.float32) / 6
@@ -44,27 +46,32 @@ class MeasuredPhoto(NamedTuple):
     """A small (height, width, 3) uint8 copy, for the contact sheet."""
 
 
-def measure_site(photos: Path, pool: Executor) -> list[MeasuredPhoto | str]:
+def measure_site(photos: Path | Source, pool: Executor) -> list[MeasuredPhoto | str]:
     """Measure up to 300 photos of a folder, or up to 100 frames of a video, evenly spaced.
 
     Args:
-        photos: The folder or the video file.
+        photos: The folder, the video file, or a source whose photos are used.
         pool: The threads that read and measure a folder's photos.
 
     Returns:
         For each photo, its measurements or a sentence that says why it cannot be used.
     """
+    if isinstance(photos, Source):
+        entries, reader = photos.entries[:: math.ceil(len(photos) / _MAX_PHOTOS)], photos.reader
+        return list(
+            pool.map(lambda entry: _measure_file(reader.root / entry.rgb, lambda: reader.read_photo(entry)), entries)
+        )
     if photos.suffix.lower() in VIDEO_SUFFIXES and photos.is_file():
         frames = enumerate(sample_frames(photos, _MAX_FRAMES), 1)
         return [_measure(f"sample {number}", frame) for number, frame in frames]
     paths = list(list_images(photos, originals=True).values())
     stride = math.ceil(len(paths) / _MAX_PHOTOS)
-    return list(pool.map(_measure_file, paths[::stride]))
+    return list(pool.map(lambda path: _measure_file(path, lambda: read_photo(path)), paths[::stride]))
 
 
-def _measure_file(path: Path) -> MeasuredPhoto | str:
+def _measure_file(path: Path, read: Callable[[], Image]) -> MeasuredPhoto | str:
     try:
-        photo = read_photo(path)
+        photo = read()
         with naming(path):
             return _measure(path.name, photo)
     except InputError as error:

@@ -9,7 +9,7 @@ from uwsynth.sources.source import Source
 
 
 def fit_and_save(
-    photos: Path,
+    photos: Path | Source,
     out: Path,
     sheet: Path | None = None,
     scenes: Source | None = None,
@@ -19,7 +19,7 @@ def fit_and_save(
     """Fit a recipe to a site's photos, and write the recipe and its sheet.
 
     Args:
-        photos: A folder of photos from one site, or a video.
+        photos: A folder of photos from one site, a video, or a source of frames with depth.
         out: The TOML file for the recipe.
         sheet: The PNG or JPEG file that shows real photos above renders. The default is `out` with .png.
         scenes: The RGB-D scenes to fit on. The default is the bundled ones.
