@@ -1,6 +1,5 @@
 """Draw the galleries of effects.md."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import uwsynth as uw
@@ -10,9 +9,9 @@ DOCS = Path(__file__).parent
 SCENES = {scene.key: scene for scene in uw.open_source(DOCS.parent / "examples/rgbd")}
 EFFECTS = {
     "none": {},
-    "lamps, no daylight": {"lamp_power": 1, "daylight": 0, "lamp_cone_deg": 40, "exposure": 0.08},
+    "lamps, no daylight": {"lamp_power": 1, "daylight": 0, "lamp_cone_deg": 28, "exposure": 0.12},
     "marine snow": {"snow_per_m3": 150, "snow_size_mm": 6},
-    "caustics": {"caustics": 0.9},
+    "caustics": {"caustics": 0.9, "caustic_size_m": 0.5},
     "patchy turbidity": {"patchiness": 0.8},
     "surface glow": {"surface_glow": 3},
     "vignetting": {"vignetting": 0.85},
@@ -27,8 +26,8 @@ def tile(caption: str, scene: str, conditions: uw.Conditions):
 
 
 if __name__ == "__main__":
-    plain = uw.Recipe("plain", water_types="II", camera_depth_m=2, level=True, white_balance=0.2).draw()
-    tiles = [tile(name, "motorcycle", replace(plain, **values)) for name, values in EFFECTS.items()]
+    plain = {"water_types": "II", "camera_depth_m": 2, "level": True, "white_balance": 0.2}
+    tiles = [tile(name, "motorcycle", uw.Recipe("plain", **plain, **values).draw()) for name, values in EFFECTS.items()]
     save_sheet(lay_out([tiles[:5], tiles[5:]]), DOCS / "effects.jpg")
     names = "reef", "harbour", "deep-rov", "enhancer"
     rows = [[tile(name, key, uw.Recipe(name).draw(1, key)) for name in names] for key in ("motorcycle", "playroom")]

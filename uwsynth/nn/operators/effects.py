@@ -30,8 +30,10 @@ class Light(NamedTuple):
     """Each picture's lamps and sun."""
     lamps: Optics | None
     """The range tables of the lamps' light, or None if no picture has a lamp."""
-    tile: Tensor
-    """The repeating pattern of the caustics."""
+    tile: Tensor | None
+    """The repeating pattern of the caustics, or None if no picture has any."""
+    needs_normals: bool
+    """Whether any picture's light depends on which way a surface faces."""
     y: Tensor
     """The rows of the coarse grid, in pixels."""
     x: Tensor
@@ -41,12 +43,15 @@ class Light(NamedTuple):
         """Return the (batch, 4, height, width) gains, which are found on the coarse grid and then enlarged."""
         y, x = self.y.round(), self.x.round()
         coarse = range_m[:, 0, y.long(), x.long()]
-        return resize(self.gains(self.y, self.x, coarse, self._normals(y, x, coarse)), range_m.shape[2:])
+        normal = self._normals(y, x, coarse) if self.needs_normals else light.FACING_THE_CAMERA
+        return resize(self.gains(self.y, self.x, coarse, normal), range_m.shape[2:])
 
     def gains(self, y: Tensor, x: Tensor, range_m: Tensor, normal: Sequence[Any] = light.FACING_THE_CAMERA) -> Tensor:
         """Return `effects.light.gains` for the sun, its veil, the lamps and their veil, stacked on axis 1."""
-        four = light.gains(self.values, (y, x, range_m), normal, self.tile, True, self.lamps is not None, torch)
-        return torch.stack(four, 1)
+        has_caustics, has_lamps = self.tile is not None, self.lamps is not None
+        return torch.stack(
+            light.gains(self.values, (y, x, range_m), normal, self.tile, has_caustics, has_lamps, torch), 1
+        )
 
     def _normals(self, y: Tensor, x: Tensor, range_m: Tensor) -> Sequence[Tensor]:
         """Return the x, y and z of the inward normals of `effects.surfaces`, from the ranges on the grid."""
@@ -146,7 +151,9 @@ def _light(
     if any(each.lamp_power for each in batch):
         lamps = Optics(*(_send(part, device) for part in light.lamp_optics(batch, values)))
     y, x = (_send(points, device) for points in grid_points(*shape[-2:]))
-    return Light(light.Lighting(*_send(np.array(values), device)), lamps, _send(caustic_tile(), device), y, x)
+    tile = _send(caustic_tile(), device) if any(each.caustics for each in batch) else None
+    needs_normals = any(map(light.needs_normals, batch))
+    return Light(light.Lighting(*_send(np.array(values), device)), lamps, tile, needs_normals, y, x)
 
 
 def _flakes(
