@@ -97,7 +97,7 @@ class Flakes(NamedTuple):
             The planes with the snow, in the same shape.
         """
         lamp_rows = lit.lamps and light.lamp_table(lit.lamps, lit.values, self.range_m, torch)
-        gains = lit.gains(*(each[:, None] for each in self[:3]))[:, :, 0].mT
+        gains = lit.gains(self.y[:, None], self.x[:, None], self.range_m[:, None])[:, :, 0].mT
         lit_rows = light.apply_gains(optics.table(self.range_m, torch), lamp_rows, gains, torch)
         flake_values = flake_planes(lit_rows, torch).mT
         in_front = self.range_m.gather(1, self.flakes) < range_m.flatten(1).gather(1, self.pixels)
