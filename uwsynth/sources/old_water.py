@@ -1,4 +1,4 @@
-"""Deciding whether a source's photos were taken through water. docs/sources.md describes the rule."""
+"""Deciding whether a source's photos were taken through water. docs/drying.md describes the rule."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -17,7 +17,7 @@ _TINT_PERCENTILE = 20
 # Dusk and foliage reach a lack of red of 0.17. A weaker tint counts only under a veil, and a lone photo needs more.
 _TINTED, _TINTED_UNDER_VEIL, _TINTED_ALONE = 0.18, 0.03, 0.35
 _VEILED, _WHITE = 0.3, 0.9
-# Much of a set may be lit by lamps, or be taken from close by: a third of the aquarium's photos show their water.
+# Much of a set may be lit by lamps, or be taken from close by: two fifths of the aquarium's photos show their water.
 _WET_FRACTION = 0.2
 _QUICK_PHOTOS, _PHOTOS = 7, 48
 
