@@ -208,7 +208,8 @@ def open_site(photos: Path, **options: Any) -> Source | Path:
         return photos
     if len(found.unpaired) > len(found.entries):
         return photos
-    return open_source(photos, **options | {"labels": "none", "masks": "none"})
+    options.update(labels="none", masks="none")
+    return open_source(photos, **options)
 
 
 def why_poor(rendered: Doubles, real: Doubles) -> str:

@@ -63,7 +63,7 @@ def invert_water(filled: FilledScene, readings: Readings) -> FilledScene:
     knots = np.rint(log_range * (_KNOTS - 1) / np.log(knots_m[-1] / knots_m[0])).astype(np.uint8)
 
     def at_pixels(table: Doubles) -> Array:
-        return np.ascontiguousarray(table.T, np.float32).take(knots, 0)
+        return np.asarray(np.ascontiguousarray(table.T, np.float32).take(knots, 0))
 
     light = ((cv2.LUT(rgb, LINEAR_LEVELS) - at_pixels(haze)) * at_pixels(_MEAN_LIGHT / direct)).clip(min=0)
     weights = LUMINANCE * direct.mean(1)

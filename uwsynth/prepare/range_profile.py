@@ -123,7 +123,7 @@ def try_attenuation(profile: Profile, veil: Doubles, alpha_per_m: Doubles) -> tu
     return (_misfit(darkness - least) * usable).sum(-1), np.exp(-least[..., 0].clip(min=-20))
 
 
-def _weighted_quantile(values: Doubles, weights: Doubles) -> Doubles:
+def _weighted_quantile(values: Doubles, weights: Array) -> Doubles:
     """Return the value that has `_OUTSIDE` of the weight below it, along the last axis, which is kept."""
     weights = np.broadcast_to(weights, values.shape)
     order = values.argsort(-1, kind="stable")
