@@ -1,5 +1,7 @@
 """Time `uw.render` beside the baseline's formula, on one thread, with the scene prepared."""
 
+import time
+
 import cv2
 import numpy as np
 from baseline import synthesise
@@ -28,7 +30,9 @@ def compare(name: str, recipe: uw.Recipe, width: int, height: int) -> None:
         for conditions in batch:
             uw.render(scene, conditions)
 
-    baseline_ms, uwsynth_ms = (ms / draws for ms in side_by_side(theirs, ours, rounds=3 if large else 15))
+    baseline_ms, uwsynth_ms = (
+        ms / draws for ms in side_by_side(theirs, ours, rounds=3 if large else 15, clock=time.thread_time)
+    )
     print(
         f"{name}, {width}x{height}: baseline {baseline_ms:.2f} ms,",
         f"uwsynth {uwsynth_ms:.2f} ms, {baseline_ms / uwsynth_ms:.1f}x",
