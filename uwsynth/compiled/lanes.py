@@ -32,6 +32,7 @@ Colour = tuple[Lanes, Lanes, Lanes]
 """The red, green and blue of sixteen pixels."""
 
 _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
+_QUARTER = ir.VectorType(ir.FloatType(), 4)
 _INTS = ir.VectorType(ir.IntType(32), WIDTH)
 _BYTES = ir.VectorType(ir.IntType(8), WIDTH)
 _PIXELS = ir.VectorType(ir.IntType(8), 3 * WIDTH)
@@ -237,22 +238,28 @@ def look_up(_: Any, row_numbers: Any, index: Any, table: Any) -> Any:
             call.check_bounds(2, [number, zero], WIDTH)
         # The row length is known here, so a row's address costs a shift and not a multiplication.
         start = call.pointer(2, [zero, zero], _FLOATS)
-        return _transpose(call, [builder.load(builder.gep(start, [number]), align=4) for number in numbers])
+        rows = [builder.bitcast(builder.gep(start, [number]), _QUARTER.as_pointer()) for number in numbers]
+        columns = []
+        # Loading four values at a time puts them straight into place, which leaves few shuffles and frees registers.
+        for quarter in map(INDEX_TYPE, range(4)):
+            parts = [builder.load(builder.gep(row, [quarter]), align=4) for row in rows]
+            columns += _transpose_blocks(call, [_joined(call, parts[first::4]) for first in range(4)])
+        return columns
 
     return define_intrinsic(types.UniTuple(_LANES, WIDTH), (row_numbers, index, table), emit)
 
 
-def _transpose(call: IntrinsicCall, rows: list[Any]) -> list[Any]:
-    """Transpose sixteen vectors: first as 4x4 blocks and then inside each block, which suits 128- to 512-bit CPUs."""
-    for span in (8, 4):
-        low = [i - span + WIDTH if i & span else i for i in range(WIDTH)]
-        for i in (i for i in range(WIDTH) if not i & span):
-            a, b = rows[i], rows[i + span]
-            rows[i], rows[i + span] = _shuffle(call, a, b, low), _shuffle(call, a, b, (j + span for j in low))
+def _joined(call: IntrinsicCall, parts: list[Any]) -> Any:
+    """Join four vectors of four values into one of sixteen."""
+    low, high = _shuffle(call, parts[0], parts[1], range(8)), _shuffle(call, parts[2], parts[3], range(8))
+    return _shuffle(call, low, high, range(WIDTH))
+
+
+def _transpose_blocks(call: IntrinsicCall, rows: list[Any]) -> list[Any]:
+    """Transpose each of the four 4x4 blocks that four vectors make."""
     low = [i // 4 * 4 + i % 4 // 2 + i % 2 * WIDTH for i in range(WIDTH)]
     for _ in range(2):
-        pairs = [(rows[block + i], rows[block + i + 2]) for block in range(0, WIDTH, 4) for i in (0, 1)]
-        rows = [_shuffle(call, a, b, (j + half for j in low)) for a, b in pairs for half in (0, 2)]
+        rows = [_shuffle(call, rows[i], rows[i + 2], (j + half for j in low)) for i in (0, 1) for half in (0, 2)]
     return rows
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
+import cv2
 import numpy as np
 
 from uwsynth.compiled.lanes import pad_rows
@@ -38,8 +39,6 @@ class InAirScene:
     """The camera, in the pixels of `clear`."""
     frame: KernelImage
     """The picture and its table row numbers, as the kernels read them."""
-    halved: KernelImage | None
-    """The same at half size, for the metering pass. A small frame has none."""
     sample_ranges_m: Doubles
     """The ranges to evaluate the range table at, before placement."""
     boxes: Boxes | None
@@ -50,6 +49,11 @@ class InAirScene:
     """The depth map as it was given."""
     along_rays: bool
     """Whether `range_m` is measured along each pixel's ray, and not along the lens axis."""
+
+    @cached_property
+    def halved(self) -> KernelImage | None:
+        """The `frame` at half size, for the metering pass. A small frame has none."""
+        return halve(self.frame, self.along_rays)
 
     @cached_property
     def measured(self) -> Array:
@@ -91,8 +95,8 @@ def prepare_frame(filled: FilledScene, conditions: Conditions, readings: Reading
     elif conditions.level:
         clear = level(clear, conditions.level_mean, conditions.level_cool)
 
-    farthest_m = float(range_m.max())
-    table_rows, sample_ranges_m = assign_rows(range_m, float(range_m.min()), farthest_m)
+    nearest_m, farthest_m, *_ = cv2.minMaxLoc(range_m)
+    table_rows, sample_ranges_m = assign_rows(range_m, nearest_m, farthest_m)
     frame = KernelImage(pad_rows(clear), table_rows, clear.shape[1])
     # Numba would compile once for writeable arrays and again for read-only ones.
     frame.rgb.flags.writeable = clear.flags.writeable = range_m.flags.writeable = False
@@ -102,7 +106,6 @@ def prepare_frame(filled: FilledScene, conditions: Conditions, readings: Reading
         *median_and_farthest_m(range_m, farthest_m),
         camera,
         frame,
-        halve(frame, along_rays),
         sample_ranges_m,
         boxes,
         mask,

@@ -48,9 +48,9 @@ def metering_pass(submerged: SubmergedScene, linear: bool, blurs: Blurs) -> tupl
     """
     frame, table, effects, cell_sides = submerged.frame, submerged.table, submerged.effects, blurs.cell_sides
     cells = tuple(_allocate_cells(frame, side) for side in cell_sides.tolist())
-    halved, halved_effects = submerged.halved()
     # At half size, cells of two pixels would become single pixels, which this pass does not fill.
-    if halved and 2 not in cell_sides.tolist():
+    halved, halved_effects = (None, None) if 2 in cell_sides.tolist() else submerged.halved()
+    if halved:
         frame, effects, cell_sides = halved, halved_effects, cell_sides // 2
     height, width = len(frame.rgb), frame.width
     hazy, totals = zeros(HAZE_PLANES * padded(width)), zeros(3, width)

@@ -3,14 +3,15 @@
 from math import log
 from typing import Any
 
-import cv2
 import numpy as np
 
-from uwsynth.core.arrays import Doubles, Image
+from uwsynth.compiled.jit import kernel
+from uwsynth.core.arrays import Array, Doubles, Image
 from uwsynth.core.colour import decode_srgb, encode_srgb
 from uwsynth.water.conditions import Conditions
 
 _CLIPPED_FRACTION = 0.005
+_PIXELS_AT_ONCE = 4
 _GAMMA_STEPS, _LOG_GAMMA_LIMIT = 8, log(2)
 # These limits keep a close-up of one colour, or a blank wall, from being stretched into grey noise.
 _MAX_GAIN, _MIN_SPAN = 4.0, 0.125
@@ -34,14 +35,46 @@ def level(rgb: Image, mean: float = Conditions.level_mean, cool: bool = False) -
 
 def count_levels(rgb: Image) -> Doubles:
     """Return the histograms of one uint8 photo as a batch of one, (1, 3, 256)."""
-    counts = np.stack([cv2.calcHist([rgb], [channel], None, [256], [0, 256]).ravel() for channel in range(3)])
-    return counts[None].astype(np.float64)
+    counts = np.zeros((1, 3, 256))
+    _count_levels(_flat(rgb), np.zeros((3 * _PIXELS_AT_ONCE, 256), np.uint32), counts[0])
+    return counts
 
 
 def apply_curves(rgb: Image, curves: Doubles) -> Image:
     """Return a uint8 photo after (3, 256) curves, which give the new value of each level from 0 to 1."""
-    lookup_table = np.rint(255 * curves.T).astype(np.uint8, order="C")
-    return np.asarray(cv2.LUT(rgb, lookup_table[None]), np.uint8)
+    result = np.empty(rgb.shape, np.uint8)
+    _look_up_levels(_flat(rgb), np.rint(255 * curves).astype(np.uint8, order="C"), result.reshape(-1))
+    return result
+
+
+def _flat(rgb: Image) -> Image:
+    """Return the levels in one read-only row, because Numba would compile again for a writable array."""
+    levels = rgb.ravel()
+    levels.flags.writeable = False
+    return levels
+
+
+@kernel
+def _count_levels(levels: Image, tallies: Array, counts: Doubles) -> None:
+    """Neighbouring pixels are often equal, so each has its own tally and need not wait for the one before it."""
+    whole = len(levels) // (3 * _PIXELS_AT_ONCE)
+    for group in range(whole):
+        for at in range(3 * _PIXELS_AT_ONCE):
+            tallies[at, levels[np.uint64(3 * _PIXELS_AT_ONCE * group + at)]] += 1
+    for at in range(3 * _PIXELS_AT_ONCE * whole, len(levels)):
+        counts[at % 3, levels[at]] += 1
+    for at in range(3 * _PIXELS_AT_ONCE):
+        for level in range(256):
+            counts[at % 3, level] += tallies[at, level]
+
+
+@kernel
+def _look_up_levels(levels: Image, tables: Image, result: Image) -> None:
+    """This takes half the time of `cv2.LUT` with a table for each channel."""
+    for pixel in range(len(levels) // 3):
+        for channel in range(3):
+            at = np.uint64(3 * pixel + channel)
+            result[at] = tables[channel, levels[at]]
 
 
 def levelling_curves(counts: Any, mean: Any, cool: Any, xp: Any = np) -> Any:

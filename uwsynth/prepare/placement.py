@@ -58,10 +58,10 @@ def median_and_farthest_m(range_m: Floats, largest_m: float) -> tuple[float, flo
         The median and the farthest range, in metres.
     """
     stride = median_stride(range_m.size)
-    sample_m = np.sort(range_m[::stride, ::stride], axis=None)
-    if largest_m >= OPEN_WATER_FROM_M and sample_m[0] < OPEN_WATER_FROM_M:
-        sample_m = sample_m[: sample_m.searchsorted(OPEN_WATER_FROM_M)]
-        largest_m = float(sample_m[-1])
+    sample_m = range_m[::stride, ::stride].flatten()
+    if largest_m >= OPEN_WATER_FROM_M and (near_m := sample_m[sample_m < OPEN_WATER_FROM_M]).size:
+        sample_m, largest_m = near_m, float(near_m.max())
+    sample_m.partition(len(sample_m) // 2)
     return float(sample_m[len(sample_m) // 2]), largest_m
 
 

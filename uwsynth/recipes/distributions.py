@@ -1,19 +1,22 @@
 """Samplers for a recipe's values. A value is a constant, or a table such as `{ uniform = [0, 1] }`."""
 
-import math
+from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
+from itertools import accumulate
 from statistics import NormalDist
 from typing import Any
 
-import numpy as np
-
-from uwsynth.core.arrays import Doubles
 from uwsynth.errors import SettingError, unknown
 from uwsynth.water.limits import Limits, check_number
 
-Sampler = Callable[[Doubles], list[Any]]
-"""A function that turns uniform random numbers in (0, 1) into as many values of a field."""
-_DECIMALS = 6
+Sampler = Callable[[list[float]], list[Any]]
+"""A function that turns uniform random numbers in (0, 1) into as many values of a field.
+
+It works on lists, because a transform draws one value at a time, and NumPy takes longer than that just to start.
+"""
+_Quantile = Callable[[list[float]], list[float]]
+# Numbers are drawn to six decimals.
+_STEPS_IN_ONE = 1e6
 
 
 def choice(options: Any, weights: Any, check: Callable[[Any], Any]) -> Sampler:
@@ -30,10 +33,10 @@ def choice(options: Any, weights: Any, check: Callable[[Any], Any]) -> Sampler:
     weights = [1] * len(values) if weights is None else weights
     if not isinstance(weights, list | tuple) or len(weights) != len(values):
         raise SettingError(f"weights must be a list of {len(values)} numbers")
-    cumulative = np.cumsum([check_number(weight, (0, 1e12)) for weight in weights])
+    cumulative = list(accumulate(check_number(weight, (0, 1e12)) for weight in weights))
     if not cumulative[-1]:
         raise SettingError("the weights are all zero")
-    return lambda u: [values[index] for index in cumulative.searchsorted(u * cumulative[-1]).tolist()]
+    return lambda u: [values[bisect_left(cumulative, each * cumulative[-1])] for each in u]
 
 
 def constant_or_choice(value: Any, check: Callable[[Any], Any]) -> Sampler:
@@ -60,8 +63,11 @@ def number(value: Any, limits: Limits) -> Sampler:
     if not isinstance(arguments, list | tuple) or len(arguments) != 2:
         raise SettingError(f"{kind} takes two numbers")
     quantile = _QUANTILES[kind](arguments, limits)
-    low, high = limits
-    return lambda u: np.minimum(np.maximum(quantile(u).round(_DECIMALS), low), high).tolist()
+    low, high = map(float, limits)
+    return lambda u: [
+        low if (value := round(each * _STEPS_IN_ONE) / _STEPS_IN_ONE) < low else high if value > high else value
+        for each in quantile(u)
+    ]
 
 
 def _bounds(arguments: Sequence[Any], limits: Limits) -> Limits:
@@ -71,21 +77,21 @@ def _bounds(arguments: Sequence[Any], limits: Limits) -> Limits:
     return low, high
 
 
-def _uniform(arguments: Sequence[Any], limits: Limits) -> Callable[[Doubles], Doubles]:
+def _uniform(arguments: Sequence[Any], limits: Limits) -> _Quantile:
     low, high = _bounds(arguments, limits)
-    return lambda u: low + (high - low) * u
+    return lambda u: [low + (high - low) * each for each in u]
 
 
-def _log_uniform(arguments: Sequence[Any], limits: Limits) -> Callable[[Doubles], Doubles]:
+def _log_uniform(arguments: Sequence[Any], limits: Limits) -> _Quantile:
     low, high = _bounds(arguments, limits)
     if low <= 0:
         raise SettingError("log_uniform needs bounds above 0")
-    return lambda u: low * (high / low) ** u
+    return lambda u: [low * (high / low) ** each for each in u]
 
 
-def _normal(arguments: Sequence[Any], limits: Limits) -> Callable[[Doubles], Doubles]:
-    mean, deviation = check_number(arguments[0], limits), check_number(arguments[1], (0, math.inf))
-    return lambda u: mean + deviation * np.array([NormalDist().inv_cdf(each) for each in u.tolist()])
+def _normal(arguments: Sequence[Any], limits: Limits) -> _Quantile:
+    mean, deviation = check_number(arguments[0], limits), check_number(arguments[1], (0, 1e12))
+    return lambda u: [mean + deviation * NormalDist().inv_cdf(each) for each in u]
 
 
 # Each checks its two arguments and returns the inverse of its cumulative distribution function.

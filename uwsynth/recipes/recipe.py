@@ -91,8 +91,8 @@ class Recipe:
         samples = list(zip(keys, variants, strict=True))
         states = (stable_hash(seed, key, variant, epoch) for key, variant in samples)
         # Each item holds one stream's numbers for all samples: first the seeds' streams, and then the samplers'.
-        uniform = iter(uniform_streams(states, self._streams).T)
-        columns: dict[str, list[Any]] = {name: (next(uniform) * 2**31).astype(int).tolist() for name in SEEDS}
+        uniform = iter(uniform_streams(states, self._streams).T.tolist())
+        columns: dict[str, list[Any]] = {name: [int(u * 2**31) for u in next(uniform)] for name in SEEDS}
         for name, samplers in self._samplers.items():
             drawn = [sampler(next(uniform)) for sampler in samplers]
             columns[name] = drawn[0] if len(drawn) == 1 else list(zip(*drawn, strict=True))
