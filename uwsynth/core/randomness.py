@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 from uwsynth.core.arrays import Doubles, Floats
 
 NOISE_TILE_SIZE = 1 << 15
+# These are SplitMix64's constants. NumPy would convert a plain number to an array at each use.
+_GAMMA, *_FACTORS = (np.array(each, np.uint64) for each in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB))
+_SHIFTS = [np.array(each, np.uint64) for each in (30, 27, 31)]
 
 
 def stable_hash(*parts: object) -> int:
@@ -20,10 +23,10 @@ def stable_hash(*parts: object) -> int:
 
 def _splitmix64(states: Iterable[int], streams: NDArray[np.uint64]) -> NDArray[np.uint64]:
     """Return (states, streams) words of 64 random bits."""
-    bits = np.fromiter(states, np.uint64)[:, None] + streams * np.uint64(0x9E3779B97F4A7C15)
-    bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return np.asarray(bits ^ bits >> np.uint64(31))
+    bits = np.fromiter(states, np.uint64)[:, None] + streams * _GAMMA
+    bits = (bits ^ bits >> _SHIFTS[0]) * _FACTORS[0]
+    bits = (bits ^ bits >> _SHIFTS[1]) * _FACTORS[1]
+    return np.asarray(bits ^ bits >> _SHIFTS[2])
 
 
 def uniform_streams(states: Iterable[int], streams: NDArray[np.uint64]) -> Doubles:

@@ -85,15 +85,18 @@ def prepare(scene: Scene, conditions: Conditions) -> InAirScene:
     return in_air
 
 
-def prepare_frame(filled: FilledScene, conditions: Conditions, readings: Readings) -> InAirScene:
-    """Do what `prepare` does after framing, with no cache. The photo and the depth may be made read-only."""
+def prepare_frame(filled: FilledScene, conditions: Conditions, readings: Readings, step: int = 1) -> InAirScene:
+    """Do what `prepare` does after framing, with no cache. The photo and the depth may be made read-only.
+
+    The histograms and the median range are taken from one row in each `step`, and the median from as few columns.
+    """
     clear, depth_m, camera, boxes, mask = filled
     along_rays = conditions.formula != "uwcnn"  # The UWCNN formula takes the depth map as it is.
     range_m = depth_m * ray_lengths(camera, *depth_m.shape) if along_rays else np.ascontiguousarray(depth_m)
     if conditions.dry:
-        clear = dry(clear, conditions.level_mean)
+        clear = dry(clear, conditions.level_mean, step)
     elif conditions.level:
-        clear = level(clear, conditions.level_mean, conditions.level_cool)
+        clear = level(clear, conditions.level_mean, conditions.level_cool, step)
 
     nearest_m, farthest_m, *_ = cv2.minMaxLoc(range_m)
     table_rows, sample_ranges_m = assign_rows(range_m, nearest_m, farthest_m)
@@ -103,7 +106,7 @@ def prepare_frame(filled: FilledScene, conditions: Conditions, readings: Reading
     return InAirScene(
         clear,
         range_m,
-        *median_and_farthest_m(range_m, farthest_m),
+        *median_and_farthest_m(range_m[step // 2 :: step, step // 2 :: step], farthest_m),
         camera,
         frame,
         sample_ranges_m,

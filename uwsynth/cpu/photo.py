@@ -24,6 +24,8 @@ MIN_VISIBILITY = 0.1
 _AIMED_VISIBILITY = 1.25 * MIN_VISIBILITY
 _MOST_STEPS = 8
 _STAND_IN_PX = 96
+# About this many rows stand for a photo in its histograms and in its median range.
+_SAMPLED_ROWS = 64
 # An object that could be anywhere is taken to be this fraction of the frame's sides.
 _UNKNOWN_OBJECT_SIDE = 0.06
 
@@ -54,7 +56,9 @@ def submerge_photo(
     boxes = Boxes(corners_px, np.zeros(len(corners_px), np.int64)) if len(corners_px) else None
     camera = camera or Intrinsics.from_fov(width, height)
     filled = FilledScene(np.ascontiguousarray(rgb).view(), stretch_grid(grid_m, shape), camera, boxes, None)
-    in_air = prepare_frame(filled, conditions, Readings(None, (width, height), Border()))
+    in_air = prepare_frame(
+        filled, conditions, Readings(None, (width, height), Border()), max(min(shape) // _SAMPLED_ROWS, 1)
+    )
     if objects.anywhere:
         conditions = replace(conditions, open_water=0.0) if conditions.open_water else conditions
         corners_px = np.vstack([corners_px, np.multiply(_farthest_box(grid_m), (width, height) * 2)])

@@ -194,13 +194,13 @@ def blur_row(rows: Floats, y: int, length_x2: int, width: int, taps: Floats, out
     wrap = RING_ROWS - 1 if 2 * len(rows) < length_x2 else -1
     above, below = _neighbour_rows(y, -1, length_x2, wrap), _neighbour_rows(y, 1, length_x2, wrap)
     down, across = _splat_taps(taps[0]), _splat_taps(taps[1])
-    # These hold the last eight vectors after the vertical blur: four planes of two blocks of columns. So `a` is the
-    # block left of `e` in the same plane, and `after` is the block to its right.
-    a = b = c = d = e = f = g = h = splat(0)
+    # Each block waits in `out` after its vertical blur, one place to its right, until the next block is ready too.
+    block = 4 * WIDTH
     for at in range(_offset(-WIDTH, 0), _offset(((width - 1) & -WIDTH) + 2 * WIDTH, 0), WIDTH):
         after = _convolve(load(rows, (y & wrap, at)), _load_rows(rows, above, at), _load_rows(rows, below, at), down)
-        store(out, (at - 4 * WIDTH,), _convolve(e, left_neighbours(a, e), right_neighbours(e, after), across))
-        a, b, c, d, e, f, g, h = b, c, d, e, f, g, h, after
+        store(out, (at + block,), after)
+        before, own = load(out, (at - block,)), load(out, (at,))
+        store(out, (at - block,), _convolve(own, left_neighbours(before, own), right_neighbours(own, after), across))
 
 
 @helper

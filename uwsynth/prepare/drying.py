@@ -18,17 +18,18 @@ _FULL_COLOUR_BALANCE = 0.85
 _RED, _GREEN, _BLUE = LUMINANCE.tolist()
 
 
-def dry(rgb: Image, mean: float = Conditions.level_mean) -> Image:
+def dry(rgb: Image, mean: float = Conditions.level_mean, step: int = 1) -> Image:
     """Remove the veil, the cast and the dimness of one underwater photo, as `drying_curves` describes.
 
     Args:
         rgb: A (height, width, 3) uint8 sRGB photo.
         mean: The mean encoded value to reach, from 0 to 1.
+        step: The histograms count one row in this many.
 
     Returns:
         A new photo of the same shape and type.
     """
-    curves, mixing = drying_curves(count_levels(rgb), mean)
+    curves, mixing = drying_curves(count_levels(rgb[step // 2 :: step]), mean)
     return np.asarray(cv2.transform(apply_curves(rgb, curves[0]), mixing[0]), np.uint8)
 
 

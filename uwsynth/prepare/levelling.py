@@ -12,25 +12,26 @@ from uwsynth.water.conditions import Conditions
 
 _CLIPPED_FRACTION = 0.005
 _PIXELS_AT_ONCE = 4
-_GAMMA_STEPS, _LOG_GAMMA_LIMIT = 8, log(2)
+_LOG_GAMMA_LIMIT = log(2)
 # These limits keep a close-up of one colour, or a blank wall, from being stretched into grey noise.
 _MAX_GAIN, _MIN_SPAN = 4.0, 0.125
 # Levelling fades out between these ratios of mean green or blue to red light. NYU's rooms stay below the first.
 _LEVELLED_CAST, _KEPT_CAST = 1.5, 2.5
 
 
-def level(rgb: Image, mean: float = Conditions.level_mean, cool: bool = False) -> Image:
+def level(rgb: Image, mean: float = Conditions.level_mean, cool: bool = False, step: int = 1) -> Image:
     """Remove the tint and the dim exposure of one photo, with the curves of `levelling_curves`.
 
     Args:
         rgb: A (height, width, 3) uint8 sRGB photo.
         mean: The mean encoded value to reach, from 0 to 1.
         cool: Whether to level even a photo with a strong blue or green cast.
+        step: The histograms count one row in this many.
 
     Returns:
         A new photo of the same shape and type.
     """
-    return apply_curves(rgb, levelling_curves(count_levels(rgb), mean, cool)[0])
+    return apply_curves(rgb, levelling_curves(count_levels(rgb[step // 2 :: step]), mean, cool)[0])
 
 
 def count_levels(rgb: Image) -> Doubles:
@@ -138,8 +139,10 @@ def _stretch(curves: Any, histograms: Any, xp: Any) -> Any:
 
 def apply_gamma(curves: Any, histograms: Any, mean: Any, xp: Any) -> Any:
     """Raise the curves to the power that gives each photo this mean, interpolated between a few trial powers."""
-    gammas = xp.exp(_LOG_GAMMA_LIMIT * (2 * ramp(_GAMMA_STEPS + 1, histograms, xp) - 1))
-    reached = (curves[:, None] ** gammas[:, None, None] * histograms[:, None]).sum((2, 3))
+    # The trials are 2^(k/4) for k from -4 to 4. Squaring gives the trial four places on, and is quicker than a power.
+    powers = [curves**0.5, *(curves**2 ** (k / 4) for k in (-3, -2, -1)), curves]
+    powers += [power * power for power in powers[1:]]
+    reached = (xp.stack(powers, 1) * histograms[:, None]).sum((2, 3))
     # The mean falls as gamma grows. The part of the trials that stays above the target therefore locates log(gamma).
     above = ((reached[:, :-1] - mean) / (reached[:, :-1] - reached[:, 1:] + 1e-12)).clip(0, 1).mean(1)
     return curves ** xp.exp(_LOG_GAMMA_LIMIT * (2 * above - 1))[:, None, None]

@@ -4,6 +4,8 @@ This model is the project's own.
 """
 
 from collections.abc import Sequence
+from functools import cache
+from math import cos, sin
 
 import cv2
 import numpy as np
@@ -55,15 +57,33 @@ def stretch_grid(grid: Floats, shape: Sequence[int]) -> Floats:
 
 def _slope_with_relief(seed: int, key: str, side: int) -> Doubles:
     """Return the log depth of a floor that recedes toward the top, tilted a little, under hills of four sizes."""
-    drawn = uniform(3 + sum((cells + 1) ** 2 for cells in _RELIEF_CELLS), seed, key, "depth")
-    (tilt, steepness, roughness), heights = drawn[:3], drawn[3:] - 0.5
-    across, angle = np.linspace(-0.5, 0.5, side), 2.0 * (tilt - 0.5)
-    log_depth = (0.3 + 1.2 * steepness) * (-across[:, None] * np.cos(angle) + across * np.sin(angle))
-    for cells in _RELIEF_CELLS:
-        hills, heights = heights[: (cells + 1) ** 2], heights[(cells + 1) ** 2 :]
-        smooth = cv2.resize(hills.reshape(cells + 1, -1), (side, side), interpolation=cv2.INTER_CUBIC)
-        log_depth += (0.3 + 0.9 * roughness) / cells * smooth
-    return np.asarray(log_depth)
+    basis, in_block, cells = _relief_basis(side)
+    drawn = uniform(3 + len(cells), seed, key, "depth")
+    tilt, steepness, roughness = drawn[:3].tolist()
+    slope, angle = 0.3 + 1.2 * steepness, 2.0 * (tilt - 0.5)
+    weights = np.zeros(in_block.shape)
+    weights[in_block] = (0.3 + 0.9 * roughness) / cells * (drawn[3:] - 0.5)
+    weights[-1, -2], weights[-2, -1] = -slope * cos(angle), slope * sin(angle)
+    return np.asarray(basis @ weights @ basis.T)
+
+
+@cache
+def _relief_basis(side: int) -> tuple[Doubles, Array, Array]:
+    """Return a matrix B that makes the log depth B W B', where W has hills, and the cells across each hill's octave.
+
+    Each octave's heights are a block on the diagonal of W, which B enlarges by bicubic interpolation. The last two
+    columns of B, a constant and a ramp, make the slope.
+    """
+    octaves = [
+        cv2.resize(np.eye(cells + 1), (cells + 1, side), interpolation=cv2.INTER_CUBIC) for cells in _RELIEF_CELLS
+    ]
+    cells = np.append(np.repeat(_RELIEF_CELLS, np.add(_RELIEF_CELLS, 1)), [0, 0])
+    in_block = (cells == cells[:, None]) & (cells > 0)
+    return (
+        np.column_stack([*octaves, np.ones(side), np.linspace(-0.5, 0.5, side)]),
+        in_block,
+        cells[in_block.nonzero()[0]],
+    )
 
 
 def _with_objects(log_depth: Doubles, corners: Array) -> Doubles:

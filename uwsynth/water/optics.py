@@ -119,14 +119,16 @@ def integrate(batch: Sequence[Conditions], from_surface: bool = True) -> Optics:
         np.array([camera_named(c.camera if c.formula == "spectral" else IDEAL_CAMERA).srgb_matrix for c in batch]),
     )
     if spectral := [index for index, conditions in enumerate(batch) if conditions.formula == "spectral"]:
-        _fill_spectral(optics, spectral, [batch[index] for index in spectral], from_surface)
+        # A slice is quicker to write to than a list of entries.
+        at = slice(None) if len(spectral) == size else spectral
+        _fill_spectral(optics, at, [batch[index] for index in spectral], from_surface)
     for index, conditions in enumerate(batch):
         if conditions.formula != "spectral":
             _fill_three_channel(optics, index, conditions, from_surface)
     return optics
 
 
-def _fill_spectral(optics: Optics, at: list[int], batch: Sequence[Conditions], from_surface: bool) -> None:
+def _fill_spectral(optics: Optics, at: slice | list[int], batch: Sequence[Conditions], from_surface: bool) -> None:
     """Write the spectral formula's terms for `batch` into the entries `at` of `optics`."""
     a, b, kd = np.array([c.water.array for c in batch]).transpose(1, 0, 2)
     fields = [
