@@ -49,9 +49,9 @@ def _parse_shard(text: str) -> tuple[int, int]:
     ),
     option(
         "--min-visibility",
-        default=0.0,
+        type=float,
         metavar="F",
-        help="Leave out the boxes of objects that keep less than this fraction of their contrast.",
+        help="Leave out the labels of objects that keep less than this fraction of their contrast. The default is 0.1.",
     ),
     option(
         "--huism",
@@ -118,6 +118,9 @@ def render(
 
     if report.unused:
         note(f"left out {counted(report.unused, 'scene')}, as copies or close neighbours of held-out scenes")
+    if report.hidden_objects:
+        hidden = counted(report.hidden_objects, "object")
+        note(f"left {hidden} out of the labels, as hidden by the water; --min-visibility 0 keeps every object")
     status = note_problems(report.problems)
     kept = f", {report.kept:,} already there" if report.kept else ""
     skipped = f", {counted(len(report.problems), 'bad file')} skipped" if report.problems else ""

@@ -75,13 +75,15 @@ def test_labels_follow_the_trim_and_the_resize(tmp_path, kind, size):
     assert bounds(np.asarray(mask)) == pytest.approx(red, abs=1)
 
 
-def test_min_visibility_drops_what_the_water_hides(tmp_path):
+def test_what_the_water_hides_is_left_out_of_the_labels(tmp_path):
     source = uw.open_source(labelled(tmp_path / "in", count=1), "mm")
     recipe = uw.Recipe("plain", water_types="all", true_range=True)
-    uw.build_corpus(source, tmp_path / "all", recipe, variants=10)
+    uw.build_corpus(source, tmp_path / "all", recipe, variants=10, min_visibility=0)
     seen = {line["conditions"]["water_type"]: line["objects"]["visibility"][0] for line in records(tmp_path / "all")}
     assert seen["I"] > 0.8 > seen["3C"] > 0.1 > seen["9C"]
-    uw.build_corpus(source, tmp_path / "some", recipe, variants=10, min_visibility=0.1)
+    assert uw.build_corpus(source, tmp_path / "all", recipe, variants=10).kept == 10
+    report = uw.build_corpus(source, tmp_path / "some", recipe, variants=10)
+    assert report.hidden_objects == sum(visibility < 0.1 for visibility in seen.values())
     for line in records(tmp_path / "some"):
         kept = seen[line["conditions"]["water_type"]] >= 0.1
         assert (len(line["objects"]["bbox"]), line["hidden_objects"]) == (kept, not kept)

@@ -1,10 +1,13 @@
 """Depth that is made up for photos that have none."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from helpers import contents, load, records, save, texture
 
 import uwsynth as uw
+from uwsynth.sources.invented_depth import InventedDepth
 
 
 @pytest.fixture
@@ -86,3 +89,14 @@ def test_procedural_depth_follows_the_boxes_and_renders_again(command, photos, t
     assert command("render", photos, "-o", tmp_path / "out", "--depth", "procedural")[0] == 0
     line = records(tmp_path / "out")[0]
     assert np.array_equal(uw.render_again(line, photos).underwater, load(tmp_path / "out/underwater/0_0.png"))
+
+
+def test_a_corpus_whose_depth_ignores_the_boxes_goes_on_so(photos, tmp_path):
+    for seed in range(3):
+        (photos / f"{seed}.txt").write_text("0 0.5 0.5 0.25 0.5\n")
+    source = uw.open_source(photos, depth="procedural")
+    earlier = replace(source, reader=replace(source.reader, invented_depth=InventedDepth("procedural")))
+    uw.build_corpus(earlier, tmp_path / "whole", variants=2)
+    uw.build_corpus(earlier, tmp_path / "resumed")
+    assert uw.build_corpus(source, tmp_path / "resumed", variants=2).rendered == 3
+    assert contents(tmp_path / "resumed/underwater") == contents(tmp_path / "whole/underwater")

@@ -12,7 +12,7 @@ import numpy as np
 
 import uwsynth
 from uwsynth.core.workers import connect, run_on, run_tasks, worker_count
-from uwsynth.corpus.contents import settle_contents, settle_drying
+from uwsynth.corpus.contents import settle_contents, settle_depth, settle_drying, settle_visibility
 from uwsynth.corpus.job import Job, TaskResult
 from uwsynth.corpus.opening import check_output_folder, open_corpus
 from uwsynth.corpus.plan import pairs_asked
@@ -45,6 +45,8 @@ class Report:
     """The time that the call took."""
     unused: int = 0
     """The number of scenes that got no pairs, because they are copies or close neighbours of held-out scenes."""
+    hidden_objects: int = 0
+    """The number of objects that this run left out of the labels, because the water hid them."""
 
 
 def build_corpus(
@@ -59,7 +61,7 @@ def build_corpus(
     image_format: str = "png",
     layout: str = "pairs",
     save: Iterable[str] = (),
-    min_visibility: float = 0.0,
+    min_visibility: float | None = None,
     hold_conditions: bool = False,
     workers: int | None = None,
     shard: tuple[int, int] = (0, 1),
@@ -87,7 +89,7 @@ def build_corpus(
         save: The maps to write as well, from "range", "transmission" and "backscatter". With "range" comes "measured",
             the map of the pixels whose range was measured.
         min_visibility: An object is left out of the labels if the water leaves less than this fraction of its contrast,
-            from 0 to 1.
+            from 0 to 1. The default is 0.1, or the value that the corpus was begun with.
         hold_conditions: Treat each folder of frames as a clip, whose frames all get the same water, light and scale.
         workers: The number of processes. By default, every core is used that has enough work.
         shard: (I, N), to render only part I of N. The parts may be numbered from 0 or from 1.
@@ -116,7 +118,8 @@ def build_corpus(
         (2, 4)
     """
     start, corpus, this_shard = time.perf_counter(), Path(out), Shard.checked(*shard)
-    source = settle_drying(as_source(source), corpus)
+    source = settle_depth(settle_drying(as_source(source), corpus), corpus)
+    min_visibility = settle_visibility(min_visibility, source, corpus)
     encoder = make_encoder(source, recipe, seed, image_format, layout, save, min_visibility, renderer, hold_conditions)
     encoder = settle_contents(encoder, source, corpus)
     pairs = pairs_asked(len(source), variants, count)
@@ -146,7 +149,7 @@ def build_corpus(
         results = run_on(pool.executor, job, tasks, pool.tasks_at_once) if pool else run_tasks(job, tasks, workers)
         try:
             with closing(results):
-                scales, problems = _write_journal(workspace.new_journal(), results, pairs_left, progress)
+                scales, hidden, problems = _write_journal(workspace.new_journal(), results, pairs_left, progress)
         except KeyboardInterrupt:
             workspace.leave()
             raise
@@ -157,23 +160,23 @@ def build_corpus(
         warnings.warn(f"{len(problems)} files were skipped, first {problems[0]}", SkippedInputWarning, stacklevel=2)
     scale_summary = tuple(np.percentile(scales, [0, 50, 100]).tolist()) if scales else ()
     unused = sum(planned.split == UNUSED for planned in plan.values())
-    return Report(
-        corpus, len(scales), pairs_in_shard - pairs_left, problems, scale_summary, time.perf_counter() - start, unused
-    )
+    seconds = time.perf_counter() - start
+    return Report(corpus, len(scales), pairs_in_shard - pairs_left, problems, scale_summary, seconds, unused, hidden)
 
 
 def _write_journal(
     path: Path, results: Iterator[TaskResult], total: int, progress: Callable[[int, int], object] | None
-) -> tuple["array[float]", list[str]]:
-    """Write each task's metadata lines as they arrive. Return the pairs' range scales and the problems."""
-    scales, problems, done = array("d"), {}, 0
+) -> tuple["array[float]", int, list[str]]:
+    """Write each task's metadata lines as they arrive. Return the range scales, hidden objects and problems."""
+    scales, hidden, problems, done = array("d"), 0, {}, 0
     with path.open("w", encoding="utf-8", newline="") as journal:
         for result in results:
             journal.writelines(result.lines)
             journal.flush()
             scales.extend(result.range_scales)
+            hidden += sum(result.hidden_objects)
             problems.update(result.problems)
             done += result.pairs_tried
             if progress:
                 progress(done, total)
-    return scales, sorted(problems.values())
+    return scales, hidden, sorted(problems.values())

@@ -1,4 +1,4 @@
-"""Give every pair of a corpus the same drying, maps and kind of labels, whichever run writes it."""
+"""Give every pair of a corpus the same drying, depth, maps and labels, whichever run writes it."""
 
 import warnings
 from dataclasses import replace
@@ -8,6 +8,7 @@ from uwsynth.corpus.encoding import MEASURED, Encoder
 from uwsynth.corpus.manifest import Manifest
 from uwsynth.corpus.records import read_records
 from uwsynth.corpus.workspace import journals_of
+from uwsynth.cpu.photo import MIN_VISIBILITY
 from uwsynth.sources.label_shapes import LabelShapes, find_label_shapes
 from uwsynth.sources.listing import CORPUS_MANIFEST
 from uwsynth.sources.source import Source
@@ -22,6 +23,25 @@ def settle_drying(source: Source, corpus: Path) -> Source:
         began = f"{corpus} was begun {'with' if dried else 'without'} drying, and goes on so"
         warnings.warn(f"{began}; choose another output folder to change that", stacklevel=3)
     return replace(source, reader=replace(source.reader, through_water=dried))
+
+
+def settle_depth(source: Source, corpus: Path) -> Source:
+    """Return the source, with procedural depth that follows its boxes only if the corpus's earlier runs had that."""
+    if not ((invented := source.reader.invented_depth) and (corpus / CORPUS_MANIFEST).exists()):
+        return source
+    if (Manifest.read(corpus).settings.get("invented_depth") or {}).get("follows_boxes"):
+        return source
+    return replace(source, reader=replace(source.reader, invented_depth=replace(invented, follows_boxes=False)))
+
+
+def settle_visibility(asked: float | None, source: Source, corpus: Path) -> float:
+    """Return the visibility below which objects are left out: the caller's, or else the corpus's, or the default."""
+    if asked is not None:
+        return asked
+    if source.classes is None:
+        return 0.0
+    settings = Manifest.read(corpus).settings if (corpus / CORPUS_MANIFEST).exists() else {}
+    return float(settings.get("min_visibility", MIN_VISIBILITY))
 
 
 def settle_contents(encoder: Encoder, source: Source, corpus: Path) -> Encoder:

@@ -20,6 +20,8 @@ class TaskResult(NamedTuple):
     """The metadata line of each pair that it wrote, as JSON text with a line break."""
     range_scales: list[float]
     """The factor by which each of those pairs' range was scaled."""
+    hidden_objects: list[int]
+    """The number of objects that the water hid in each of those pairs."""
     problems: dict[str, str]
     """Why a scene could not be used, by the scene's key."""
     pairs_tried: int
@@ -45,12 +47,13 @@ class Job:
     def __call__(self, task: Sequence[SceneWork]) -> TaskResult:
         """Render and write one task's pairs. A scene that cannot be used is reported, and the others go on."""
         self._check_machine()
-        result = TaskResult([], [], {}, pairs_tried=sum(len(work.variants) for work in task))
+        result = TaskResult([], [], [], {}, pairs_tried=sum(len(work.variants) for work in task))
         layout = self.encode.layout
         write = write_archives if layout.archived else write_files
         for record in write(self._pairs(task, result.problems), layout, self.corpus, self.scratch):
             result.lines.append(json.dumps(record) + "\n")
             result.range_scales.append(record["range_scale"])
+            result.hidden_objects.append(record.get("hidden_objects", 0))
         return result
 
     def _pairs(self, task: Sequence[SceneWork], problems: dict[str, str]) -> Iterator[tuple[ScenePlan, EncodedPair]]:

@@ -9,10 +9,16 @@ import numpy as np
 from uwsynth.core.arrays import Image
 from uwsynth.core.boxes import Boxes
 from uwsynth.core.scene import Scene
+from uwsynth.cpu.photo import MIN_VISIBILITY, submerge_photo
+from uwsynth.cpu.render import photograph, render
 from uwsynth.data.corpus_pairs import CorpusItem, corpus_classes, corpus_pairs, enclosing_corpus, listed_pairs
 from uwsynth.data.windows import FrameCache, random_window, size_for_windows
 from uwsynth.errors import InputError
 from uwsynth.prepare.framing import FilledScene, frame_scene
+from uwsynth.prepare.inversion import invert_water
+from uwsynth.prepare.measured import readings_of
+from uwsynth.prepare.objects import find_objects
+from uwsynth.recipes.recipe import Recipe
 from uwsynth.sources.image_sets import hash_names
 from uwsynth.sources.items import SourceItem, scenes_of
 from uwsynth.sources.source import Source, open_source
@@ -29,6 +35,7 @@ class LabelledPhotos:
     part: Part[SourceItem | CorpusItem]
     """The photos, which are of all splits until `split` divides them."""
     _cache: FrameCache[FilledScene] = field(default_factory=FrameCache, init=False, repr=False)
+    _dried_cache: FrameCache[FilledScene] = field(default_factory=FrameCache, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.part.items)
@@ -54,13 +61,27 @@ class LabelledPhotos:
 
     def window(self, crop: int, seed: int, index: int, epoch: int) -> Scene:
         """Return one photo's random window for a seed and an epoch, `crop` pixels square, with its boxes."""
+        return self._window(self._cache.get(index, lambda _: self._shrunk(index, crop)), crop, seed, index, epoch)
 
-        def shrunk(_: int) -> FilledScene:
-            filled = frame_scene(self._read(index), False, None)
-            return filled.resized(*size_for_windows(filled.rgb.shape, crop))
+    def underwater_window(self, recipe: Recipe, crop: int, seed: int, index: int, epoch: int) -> tuple[Image, Boxes]:
+        """Return that window's picture in water that is drawn from `recipe`, and the boxes of the objects that show.
 
-        whole, key = self._cache.get(index, shrunk), self.part.items[index].key
-        return random_window(whole.rgb.shape, seed, key, epoch).of_scene(whole, crop, key)
+        Procedural depth is made anew for each window, and the water is thinned until it hides nothing.
+        """
+        item = self.part.items[index]
+        reader = item.reader if isinstance(item, SourceItem) else None
+        conditions = replace(recipe.draw(seed, item.key, 0, epoch), trim=False, size=None)
+        if reader and reader.through_water:
+            conditions = replace(conditions, dry=True)
+        if reader is None or (reader.invented_depth and reader.invented_depth.method == "procedural"):
+            scene = self.window(crop, seed, index, epoch)
+            assert scene.boxes is not None
+            objects = find_objects(scene.rgb.shape, scene.boxes.corners_px)
+            return photograph(submerge_photo(scene.rgb, conditions, objects)), scene.boxes
+        whole = self._dried_cache.get(index, lambda _: self._shrunk(index, crop, dried=True))
+        pair = render(self._window(whole, crop, seed, index, epoch), conditions)
+        assert pair.boxes is not None
+        return pair.underwater, pair.boxes[pair.visibility >= MIN_VISIBILITY]
 
     def whole(self, index: int) -> tuple[Image, Boxes]:
         """Return one photo at its own size, as (height, width, 3) uint8, and its boxes in pixels."""
@@ -72,6 +93,16 @@ class LabelledPhotos:
         """Return the number of photos, their classes and a fingerprint of their names."""
         keys = [item.key for item in self.part.items]
         return {"photos": len(self), "classes": self.classes, "fingerprint": hash_names(keys)[:16]}
+
+    def _window(self, whole: FilledScene, crop: int, seed: int, index: int, epoch: int) -> Scene:
+        key = self.part.items[index].key
+        return random_window(whole.rgb.shape, seed, key, epoch).of_scene(whole, crop, key)
+
+    def _shrunk(self, index: int, crop: int, dried: bool = False) -> FilledScene:
+        scene = self._read(index)
+        filled = frame_scene(scene, False, None)
+        shrunk = filled.resized(*size_for_windows(filled.rgb.shape, crop))
+        return invert_water(shrunk, readings_of(scene, False)) if dried and scene.through_water else shrunk
 
     def _read(self, index: int) -> Scene:
         if isinstance(item := self.part.items[index], SourceItem):

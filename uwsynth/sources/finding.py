@@ -40,6 +40,10 @@ class Found:
     """The number of files of any kind in the source."""
 
 
+class MissingDepthError(InputError):
+    """A folder has photos, but no depth maps."""
+
+
 def find_scenes(path: Path, folders: Folders, photos_only: bool, depth_maps: str | None = None) -> Found:
     """Find the scenes from a list of pairs, or else by the files' names, or else inside archives such as HDF5 files.
 
@@ -63,20 +67,20 @@ def find_scenes(path: Path, folders: Folders, photos_only: bool, depth_maps: str
         found.entries = _from_archives(folders, found.others)
     found.file_count = len(files)
     if not found.entries:
-        raise InputError(_why_no_scenes(path, folders, found, photos_only))
+        raise _why_no_scenes(path, folders, found, photos_only)
     if depth_maps and not all(is_wanted(entry.depth, depth_maps) for entry in found.entries):
         raise InputError(f"{path}: a list or a dataset's preset names the depth maps, so `depth_maps` cannot choose")
     found.entries = _with_keys(found.entries)
     return found
 
 
-def _why_no_scenes(path: Path, folders: Folders, found: Found, photos_only: bool) -> str:
+def _why_no_scenes(path: Path, folders: Folders, found: Found, photos_only: bool) -> InputError:
     if found.unpaired:
         file, reason = next(iter(found.unpaired.items()))
-        return f"{folders.root / file}: {reason}"
+        return InputError(f"{folders.root / file}: {reason}")
     if photos_only or not any(name.suffix in PHOTO_SUFFIXES for name in found.others):
-        return f"{path}: no photo among {found.file_count} files"
-    return (
+        return InputError(f"{path}: no photo among {found.file_count} files")
+    return MissingDepthError(
         f"{path}: no photo with a depth map among {found.file_count} files; "
         "use folders such as rgb/ and depth/, names such as a_rgb.png and a_depth.png, or a CSV list, "
         "or pass `depth='estimate'` or `depth='procedural'` to make depth up"

@@ -1,7 +1,6 @@
 """Turn sample numbers into batches. Pictures stay in bytes until `to_device`, which makes the transfers small."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from math import ceil
 
@@ -12,7 +11,6 @@ from torch import Tensor
 from uwsynth.core.arrays import Array, Image
 from uwsynth.core.boxes import Boxes
 from uwsynth.core.randomness import stable_hash
-from uwsynth.cpu.render import render
 from uwsynth.data.base import Pairs
 from uwsynth.data.labelled import LabelledPhotos
 from uwsynth.data.patches import PatchedPair, patched_pair
@@ -99,11 +97,10 @@ def load_labelled(photos: LabelledPhotos, recipe: Recipe | None, crop: int, seed
     """Load the pictures "photos" and their boxes. With a recipe, about half of them are rendered under water."""
 
     def read(index: int, epoch: int) -> tuple[Image, Boxes | None]:
+        if recipe and stable_hash(seed, photos.part.items[index].key, epoch, "dry") % 2 == 0:
+            return photos.underwater_window(recipe, crop, seed, index, epoch)
         scene = photos.window(crop, seed, index, epoch)
-        if recipe is None or stable_hash(seed, scene.key, epoch, "dry") % 2:
-            return scene.rgb, scene.boxes
-        pair = render(scene, replace(recipe.draw(seed, scene.key, 0, epoch), trim=False, size=None))
-        return pair.underwater, pair.boxes
+        return scene.rgb, scene.boxes
 
     pictures, boxes = zip(*read_samples(read, len(photos), seed, numbers), strict=True)
     return {"photos": _stack(pictures), **stack_boxes(boxes, crop)}

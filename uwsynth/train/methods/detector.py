@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from uwsynth.data.inputs import Inputs
     from uwsynth.data.labelled import LabelledPhotos
     from uwsynth.recipes.recipe import Recipe
+    from uwsynth.sources.source import Source
 
 _LOWEST_SCORE_SHOWN = 0.3
 
@@ -47,7 +48,7 @@ PRESETS = {
 class Detector(Method[DetectorSettings]):
     """Train an SSD detector from photos with boxes.
 
-    With a recipe or a water type, half of its samples are put under water.
+    With a recipe, such as "detector", or a water type, half of its samples are put under water. They need no depth.
 
     Args:
         photos: The photos to train on, from `uwsynth.data.labelled.open_labelled`.
@@ -104,7 +105,7 @@ class Detector(Method[DetectorSettings]):
 
     @classmethod
     def open_inputs(cls, inputs: Inputs, val_labels: str | Path | None = None, **options: Any) -> dict[str, Any]:
-        """Open the labelled photos. They are read with their depth only if some will be put under water.
+        """Open the labelled photos. They are read with any depth that they have only if some will be put under water.
 
         Args:
             inputs: The paths, and how to read them.
@@ -120,7 +121,8 @@ class Detector(Method[DetectorSettings]):
         recipe = inputs.make_recipe() if inputs.recipe or changes.get("water_types") else None
         if changes.get("size") or (changes.get("true_range") and not recipe):
             raise SettingError("a detector's size is `crop`, and `true_range` needs `recipe` or `water_types`")
-        photos = open_labelled(inputs.open_scenes() if recipe else inputs.data, inputs.source_options.get("labels"))
+        data = _open_scenes(inputs, recipe) if recipe else inputs.data
+        photos = open_labelled(data, inputs.source_options.get("labels"))
         val = open_labelled(inputs.val, val_labels, "`val_labels`") if inputs.val else None
         return {"photos": photos, "val": val, "recipe": recipe, **options}
 
@@ -169,6 +171,18 @@ class Detector(Method[DetectorSettings]):
         true = batch["corners"].cpu().numpy()
         found = [boxes.corners[boxes.scores > _LOWEST_SCORE_SHOWN] for boxes in map(ssd.detect, photos)]
         return [torch.stack(list(map(_draw_boxes, photos, corners))) for corners in (true, found)]
+
+
+def _open_scenes(inputs: Inputs, recipe: Recipe) -> Source:
+    """Open the photos with their depth maps or, if they have none, with procedural depth."""
+    from uwsynth.sources.finding import MissingDepthError
+
+    try:
+        source = inputs.open_scenes()
+    except MissingDepthError:
+        source = replace(inputs, source_options={**inputs.source_options, "depth": "procedural"}).open_scenes()
+    source.check_true_range(recipe)
+    return source
 
 
 def _draw_boxes(photo: Image, corners: Array) -> Tensor:
