@@ -5,7 +5,7 @@ from helpers import example, slope, texture
 import uwsynth as uw
 from uwsynth.errors import InputError
 from uwsynth.prepare.holes import fill_holes
-from uwsynth.prepare.levelling import level
+from uwsynth.prepare.levelling import apply_curves, count_levels, level
 
 AS_IT_IS = uw.Conditions()
 NARROW = uw.Intrinsics(1e6, 1e6, 0, 0)
@@ -130,3 +130,13 @@ def test_a_scene_is_prepared_once_and_cannot_change():
 def test_a_bad_scene_says_why(rgb, depth, cause):
     with pytest.raises(InputError, match=cause):
         uw.Scene(rgb, depth)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (7, 13)])
+def test_histograms_and_curves_are_what_numpy_gives(shape):
+    rng = np.random.default_rng(0)
+    rgb, curves = rng.integers(0, 256, (*shape, 3), np.uint8), rng.random((3, 256)).round(1)
+    assert np.array_equal(count_levels(rgb)[0], [np.bincount(each, minlength=256) for each in rgb.reshape(-1, 3).T])
+    curved, mixing = np.rint(255 * curves)[np.arange(3), rgb], rng.dirichlet([1, 1, 1], 3)
+    assert np.array_equal(apply_curves(rgb, curves), curved)
+    assert np.abs(apply_curves(rgb, curves, mixing) - curved @ mixing.T).max() < 0.51

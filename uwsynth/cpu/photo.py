@@ -29,6 +29,10 @@ _SAMPLED_ROWS = 64
 # An object that could be anywhere is taken to be this fraction of the frame's sides.
 _UNKNOWN_OBJECT_SIDE = 0.06
 
+# Glibc returns freed memory to the system unless it has once freed a larger block. Without this one, which is never
+# touched, taking those pages back for each photo would add up to half to its time.
+np.empty(30 << 20, np.uint8)
+
 
 def photo_depth_grid(shape: tuple[int, ...], conditions: Conditions, objects: Objects) -> Floats:
     """Return the small grid of z-depths in metres that `submerge_photo` stretches over a photo of this shape."""

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import cv2
 import numpy as np
 
 from uwsynth.core.arrays import Image
@@ -30,7 +29,7 @@ def dry(rgb: Image, mean: float = Conditions.level_mean, step: int = 1) -> Image
         A new photo of the same shape and type.
     """
     curves, mixing = drying_curves(count_levels(rgb[step // 2 :: step]), mean)
-    return np.asarray(cv2.transform(apply_curves(rgb, curves[0]), mixing[0]), np.uint8)
+    return apply_curves(rgb, curves[0], mixing[0])
 
 
 def drying_curves(counts: Any, mean: Any, xp: Any = np) -> tuple[Any, Any]:

@@ -1,6 +1,5 @@
 """Levelling removes a room's tint and dim exposure from a photo, so that a network does not learn to add them."""
 
-from math import log
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from uwsynth.water.conditions import Conditions
 
 _CLIPPED_FRACTION = 0.005
 _PIXELS_AT_ONCE = 4
-_LOG_GAMMA_LIMIT = log(2)
+_NO_MIXING = np.eye(3)
 # These limits keep a close-up of one colour, or a blank wall, from being stretched into grey noise.
 _MAX_GAIN, _MIN_SPAN = 4.0, 0.125
 # Levelling fades out between these ratios of mean green or blue to red light. NYU's rooms stay below the first.
@@ -41,10 +40,13 @@ def count_levels(rgb: Image) -> Doubles:
     return counts
 
 
-def apply_curves(rgb: Image, curves: Doubles) -> Image:
-    """Return a uint8 photo after (3, 256) curves, which give the new value of each level from 0 to 1."""
+def apply_curves(rgb: Image, curves: Doubles, mixing: Doubles = _NO_MIXING) -> Image:
+    """Return a uint8 photo after (3, 256) curves, which give the new value of each level from 0 to 1.
+
+    The (3, 3) matrix `mixing` then makes each channel a weighted mean of the three.
+    """
     result = np.empty(rgb.shape, np.uint8)
-    _look_up_levels(_flat(rgb), np.rint(255 * curves).astype(np.uint8, order="C"), result.reshape(-1))
+    _apply_curves(_flat(rgb), curves, mixing, np.zeros((3, 256), np.uint64), result.reshape(-1))
     return result
 
 
@@ -70,12 +72,19 @@ def _count_levels(levels: Image, tallies: Array, counts: Doubles) -> None:
 
 
 @kernel
-def _look_up_levels(levels: Image, tables: Image, result: Image) -> None:
-    """This takes half the time of `cv2.LUT` with a table for each channel."""
+def _apply_curves(levels: Image, curves: Doubles, mixing: Doubles, shares: Array, result: Image) -> None:
+    """A word of `shares` holds what one level adds to red, to green and to blue: 16 bits each, in 256ths of a level."""
+    for channel in range(3):
+        for level in range(256):
+            curved = np.rint(255 * curves[channel, level])
+            for mixed in range(3):
+                # The 128 makes the sum of the three shares round to the nearest level.
+                share = np.uint64(256 * mixing[mixed, channel] * curved + (128.5 if mixed == channel else 0.5))
+                shares[channel, level] |= share << np.uint64(16 * mixed)
     for pixel in range(len(levels) // 3):
-        for channel in range(3):
-            at = np.uint64(3 * pixel + channel)
-            result[at] = tables[channel, levels[at]]
+        red, green, blue = np.uint64(3 * pixel), np.uint64(3 * pixel + 1), np.uint64(3 * pixel + 2)
+        word = shares[0, levels[red]] + shares[1, levels[green]] + shares[2, levels[blue]]
+        result[red], result[green], result[blue] = word >> 8, word >> 24, word >> 40
 
 
 def levelling_curves(counts: Any, mean: Any, cool: Any, xp: Any = np) -> Any:
@@ -108,10 +117,12 @@ def levelling_curves(counts: Any, mean: Any, cool: Any, xp: Any = np) -> Any:
     levels = ramp(256, counts, xp)
     histograms, linear = counts / counts.sum((1, 2))[:, None, None], decode_srgb(levels, xp)
     means = (histograms * linear).sum(2)[:, :, None] + 1e-9
-    gains = (means.mean(1)[:, None] / means).clip(1 / _MAX_GAIN, _MAX_GAIN)
+    gains = (means.sum(1)[:, None] / 3 / means).clip(1 / _MAX_GAIN, _MAX_GAIN)
     curves = encode_srgb((linear * gains).clip(max=1), xp)
     curves = _stretch(curves, histograms, xp)
     curves = apply_gamma(curves, histograms, mean, xp)
+    if cool is True:
+        return curves
 
     cast = xp.maximum(means[:, 1], means[:, 2]) / means[:, 0]
     kept = ((cast - _LEVELLED_CAST) / (_KEPT_CAST - _LEVELLED_CAST)).clip(0, 1) * (1 - cool)
@@ -142,7 +153,7 @@ def apply_gamma(curves: Any, histograms: Any, mean: Any, xp: Any) -> Any:
     # The trials are 2^(k/4) for k from -4 to 4. Squaring gives the trial four places on, and is quicker than a power.
     powers = [curves**0.5, *(curves**2 ** (k / 4) for k in (-3, -2, -1)), curves]
     powers += [power * power for power in powers[1:]]
-    reached = (xp.stack(powers, 1) * histograms[:, None]).sum((2, 3))
+    reached = (xp.concatenate(powers, 1).reshape(len(curves), 9, *curves.shape[1:]) * histograms[:, None]).sum((2, 3))
     # The mean falls as gamma grows. The part of the trials that stays above the target therefore locates log(gamma).
-    above = ((reached[:, :-1] - mean) / (reached[:, :-1] - reached[:, 1:] + 1e-12)).clip(0, 1).mean(1)
-    return curves ** xp.exp(_LOG_GAMMA_LIMIT * (2 * above - 1))[:, None, None]
+    above = ((reached[:, :-1] - mean) / (reached[:, :-1] - reached[:, 1:] + 1e-12)).clip(0, 1).sum(1)
+    return curves ** (2 ** (above / 4 - 1))[:, None, None]

@@ -28,6 +28,9 @@ class Objects(NamedTuple):
     """Whether there may be labels outside these boxes too, so that the whole frame has to show."""
 
 
+_NOTHING = Objects(np.zeros((0, 4)))
+
+
 def find_objects(
     shape: Sequence[int],
     boxes: ArrayLike | None = None,
@@ -46,6 +49,8 @@ def find_objects(
     Raises:
         InputError: An array has the wrong shape, or a coordinate is not finite.
     """
+    if boxes is None and keypoints is None and not len(masks):
+        return _NOTHING
     corners, anywhere, size = _rows_of(boxes, 4, "boxes"), False, (shape[1], shape[0]) * 2
     for mask in masks:
         regions, has_background = _regions(np.asarray(mask))

@@ -9,12 +9,8 @@ from typing import Any
 from uwsynth.errors import SettingError, unknown
 from uwsynth.water.limits import Limits, check_number
 
-Sampler = Callable[[list[float]], list[Any]]
-"""A function that turns uniform random numbers in (0, 1) into as many values of a field.
-
-It works on lists, because a transform draws one value at a time, and NumPy takes longer than that just to start.
-"""
-_Quantile = Callable[[list[float]], list[float]]
+Sampler = Callable[[float], Any]
+"""A function that turns a uniform random number in (0, 1) into a value of a field."""
 # Numbers are drawn to six decimals.
 _STEPS_IN_ONE = 1e6
 
@@ -36,14 +32,14 @@ def choice(options: Any, weights: Any, check: Callable[[Any], Any]) -> Sampler:
     cumulative = list(accumulate(check_number(weight, (0, 1e12)) for weight in weights))
     if not cumulative[-1]:
         raise SettingError("the weights are all zero")
-    return lambda u: [values[bisect_left(cumulative, each * cumulative[-1])] for each in u]
+    return lambda u: values[bisect_left(cumulative, u * cumulative[-1])]
 
 
 def constant_or_choice(value: Any, check: Callable[[Any], Any]) -> Sampler:
     """Return a sampler for one value or a `choice` table. Each possible value goes through `check`."""
     if not isinstance(value, Mapping):
         constant = check(value)
-        return lambda u: [constant] * len(u)
+        return lambda u: constant
     if "choice" not in value or value.keys() - {"choice", "weights"}:
         raise SettingError("give one value or { choice = [...], weights = [...] }")
     return choice(value["choice"], value.get("weights"), check)
@@ -64,10 +60,12 @@ def number(value: Any, limits: Limits) -> Sampler:
         raise SettingError(f"{kind} takes two numbers")
     quantile = _QUANTILES[kind](arguments, limits)
     low, high = map(float, limits)
-    return lambda u: [
-        low if (value := round(each * _STEPS_IN_ONE) / _STEPS_IN_ONE) < low else high if value > high else value
-        for each in quantile(u)
-    ]
+
+    def sample(u: float) -> float:
+        drawn = round(quantile(u) * _STEPS_IN_ONE) / _STEPS_IN_ONE
+        return low if drawn < low else high if drawn > high else drawn
+
+    return sample
 
 
 def _bounds(arguments: Sequence[Any], limits: Limits) -> Limits:
@@ -77,21 +75,21 @@ def _bounds(arguments: Sequence[Any], limits: Limits) -> Limits:
     return low, high
 
 
-def _uniform(arguments: Sequence[Any], limits: Limits) -> _Quantile:
+def _uniform(arguments: Sequence[Any], limits: Limits) -> Sampler:
     low, high = _bounds(arguments, limits)
-    return lambda u: [low + (high - low) * each for each in u]
+    return lambda u: low + (high - low) * u
 
 
-def _log_uniform(arguments: Sequence[Any], limits: Limits) -> _Quantile:
+def _log_uniform(arguments: Sequence[Any], limits: Limits) -> Sampler:
     low, high = _bounds(arguments, limits)
     if low <= 0:
         raise SettingError("log_uniform needs bounds above 0")
-    return lambda u: [low * (high / low) ** each for each in u]
+    return lambda u: low * (high / low) ** u
 
 
-def _normal(arguments: Sequence[Any], limits: Limits) -> _Quantile:
+def _normal(arguments: Sequence[Any], limits: Limits) -> Sampler:
     mean, deviation = check_number(arguments[0], limits), check_number(arguments[1], (0, 1e12))
-    return lambda u: [mean + deviation * NormalDist().inv_cdf(each) for each in u]
+    return lambda u: mean + deviation * NormalDist().inv_cdf(u)
 
 
 # Each checks its two arguments and returns the inverse of its cumulative distribution function.

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from operator import call
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from uwsynth.errors import SettingError, unknown
 from uwsynth.recipes import distributions
 from uwsynth.recipes.distributions import Sampler
 from uwsynth.recipes.layers import BUILT_IN_RECIPES, RECIPE_FORMAT, gather
-from uwsynth.water.conditions import RULES, SEEDS, Conditions, Rule
+from uwsynth.water.conditions import RULES, SEEDS, Conditions, Rule, from_valid_fields
 from uwsynth.water.published import AT_550_NM
 from uwsynth.water.types import WATER_TYPES, Spectra, jerlov_spectra, water_type_name
 
@@ -90,25 +91,18 @@ class Recipe:
         """
         samples = list(zip(keys, variants, strict=True))
         states = (stable_hash(seed, key, variant, epoch) for key, variant in samples)
-        # Each item holds one stream's numbers for all samples: first the seeds' streams, and then the samplers'.
-        uniform = iter(uniform_streams(states, self._streams).T.tolist())
-        columns: dict[str, list[Any]] = {name: [int(u * 2**31) for u in next(uniform)] for name in SEEDS}
-        for name, samplers in self._samplers.items():
-            drawn = [sampler(next(uniform)) for sampler in samplers]
-            columns[name] = drawn[0] if len(drawn) == 1 else list(zip(*drawn, strict=True))
-        if self.names_water_types:
-            # Named types take turns, so that N variants of a scene show each of N types once.
-            turns = (stable_hash(seed, key, epoch) + variant for key, variant in samples)
-            columns["water_type"] = [self.water_types[turn % len(self.water_types)] for turn in turns]
-        if relative := columns.pop("relative_camera_depth", None):
-            units = map(self._depth_unit_m, columns["water_type"])
-            columns["camera_depth_m"] = [
-                round(depth * unit_m, 6) for depth, unit_m in zip(relative, units, strict=True)
-            ]
-        rows = zip(*columns.values(), strict=True)
-        return [
-            Conditions(spectra=self._spectra, size=self._size, **dict(zip(columns, row, strict=True))) for row in rows
-        ]
+        batch = []
+        for (key, variant), uniform in zip(samples, uniform_streams(states, self._streams).tolist(), strict=True):
+            drawn = tuple(map(call, self._all_samplers, uniform))
+            values = self._defaults | {name: drawn[place] for name, place in self._places.items()}
+            if self.names_water_types:
+                # Named types take turns, so that N variants of a scene show each of N types once.
+                turn = stable_hash(seed, key, epoch) + variant
+                values["water_type"] = self.water_types[turn % len(self.water_types)]
+            if (relative := values.pop("relative_camera_depth", None)) is not None:
+                values["camera_depth_m"] = round(relative * self._depth_unit_m(values["water_type"]), 6)
+            batch.append(from_valid_fields(values))
+        return batch
 
     @property
     def names_water_types(self) -> bool:
@@ -152,9 +146,16 @@ class Recipe:
             except SettingError as error:
                 raise SettingError(f"{name}: {error}") from None
         self._json = json.dumps(values, sort_keys=True, default=float)
-        streams = [(name, 0) for name in SEEDS]
-        streams += [(name, part) for name, samplers in self._samplers.items() for part in range(len(samplers))]
-        self._streams = np.array([stable_hash(*stream) for stream in streams], np.uint64)
+        self._defaults = vars(Conditions()) | {"spectra": self._spectra, "size": self._size}
+        self._samplers |= {name: [lambda u: int(u * 2**31)] for name in SEEDS}
+        # A draw runs all samplers in a row. A field is one item of the result, or a slice for red, green and blue.
+        streams: list[int] = []
+        self._places: dict[str, int | slice] = {}
+        for name, samplers in self._samplers.items():
+            self._places[name] = len(streams) if len(samplers) == 1 else slice(len(streams), len(streams) + 3)
+            streams += [stable_hash(name, part) for part in range(len(samplers))]
+        self._streams = np.array(streams, np.uint64)
+        self._all_samplers = [sampler for samplers in self._samplers.values() for sampler in samplers]
 
     def _compile_field(self, name: str, value: Any) -> Any:
         """Build the samplers of one field, and return its value in the stored form."""

@@ -221,9 +221,12 @@ class Conditions:
         for name in SEEDS:
             if not isinstance(values[name], int | Integral):
                 raise SettingError(f"{name}: {values[name]!r} is not a whole number")
+        values["size"] = self.size and parse_size(self.size)
+        self._check_together()
+
+    def _check_together(self) -> None:
         if not (self.daylight or self.lamp_power):
             raise SettingError("with no daylight, lamp_power must be above 0")
-        values["size"] = self.size and parse_size(self.size)
         coefficients = (self.beta_per_m, self.alpha_per_m, self.veil_rgb)
         if self.formula == "rgb" and None in coefficients:
             raise SettingError("RGB coefficients need all of beta_per_m, alpha_per_m and veil_rgb")
@@ -232,7 +235,7 @@ class Conditions:
         if self.spectra and self.formula != "spectral":
             raise SettingError('spectra need formula = "spectral"')
         if self.formula != "rgb" and not self.spectra:
-            values["water_type"] = water_type_name(self.water_type)
+            vars(self)["water_type"] = water_type_name(self.water_type)
 
     @property
     def water(self) -> Spectra:
@@ -262,6 +265,14 @@ class Conditions:
             raise unknown("condition", name, known)
         spectra = values.get("spectra")
         return cls(**{**values, "spectra": spectra and Spectra.from_samples(**spectra)})
+
+
+def from_valid_fields(values: Mapping[str, Any]) -> Conditions:
+    """Make conditions from all their fields, each valid and in its stored form. Only their agreement is checked."""
+    conditions = object.__new__(Conditions)
+    vars(conditions).update(values)
+    conditions._check_together()
+    return conditions
 
 
 RULES: dict[str, Rule] = {item.name: item.metadata["rule"] for item in fields(Conditions) if item.metadata}
