@@ -23,6 +23,7 @@ MIN_VISIBILITY = 0.1
 # Each step aims a little higher, so that one is usually enough.
 _AIMED_VISIBILITY = 1.25 * MIN_VISIBILITY
 _MOST_STEPS = 8
+_BEAM_WIDENING = 1.3
 _STAND_IN_PX = 96
 # About this many rows stand for a photo in its histograms and in its median range.
 _SAMPLED_ROWS = 64
@@ -102,6 +103,10 @@ def _farthest_box(grid_m: Floats) -> tuple[float, ...]:
 def _thinned(submerged: SubmergedScene, factor: float) -> Conditions:
     """Return conditions with a fraction of the absorption and scattering, which leave the scene where it is."""
     conditions = submerged.conditions
+    if conditions.lamp_power and factor:
+        # An object may also be lost outside the beam, where thinner water would leave it in the dark.
+        conditions = replace(conditions, lamp_cone_deg=min(_BEAM_WIDENING * conditions.lamp_cone_deg, 180.0))
+        factor **= 0.5
     farthest_m = submerged.range_scale * submerged.in_air.farthest_range_m
     return replace(
         conditions,
