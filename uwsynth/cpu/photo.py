@@ -22,7 +22,7 @@ MIN_VISIBILITY = 0.1
 """The fraction of its contrast that each labelled object keeps, as `Pair.visibility` measures it."""
 # Each step aims a little higher, so that one is usually enough.
 _AIMED_VISIBILITY = 1.25 * MIN_VISIBILITY
-_MOST_STEPS = 8
+_MOST_STEPS = 12
 _BEAM_WIDENING = 1.3
 _STAND_IN_PX = 96
 # About this many rows stand for a photo in its histograms and in its median range.
@@ -103,7 +103,7 @@ def _farthest_box(grid_m: Floats) -> tuple[float, ...]:
 def _thinned(submerged: SubmergedScene, factor: float) -> Conditions:
     """Return conditions with a fraction of the absorption and scattering, which leave the scene where it is."""
     conditions = submerged.conditions
-    if conditions.lamp_power and factor:
+    if conditions.lamp_power and conditions.lamp_cone_deg < 180:
         # An object may also be lost outside the beam, where thinner water would leave it in the dark.
         conditions = replace(conditions, lamp_cone_deg=min(_BEAM_WIDENING * conditions.lamp_cone_deg, 180.0))
         factor **= 0.5
