@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import texture
+from helpers import example, texture
 
 import uwsynth as uw
 from uwsynth.cpu.photo import submerge_photo
@@ -32,16 +32,22 @@ def test_water_is_thinned_only_until_each_object_shows(recipe):
     rgb, thinned = texture(), 0
     for drawn in recipe.draw_batch(0, [""] * 12, range(12)):
         drawn = replace(drawn, trim=False, size=None)
-        used = submerge_photo(rgb, drawn, find_objects(rgb.shape, CORNERS)).conditions
-        pair = rendered(rgb, used)
-        assert np.array_equal(put_underwater(rgb, drawn, CORNERS), pair.underwater)
+        submerged = submerge_photo(rgb, drawn, find_objects(rgb.shape, CORNERS))
+        pair = Pair.of(submerged, put_underwater(rgb, drawn, CORNERS))
+        assert np.abs(pair.underwater.astype(int) - rendered(rgb, pair.conditions).underwater).mean() < 0.3
         assert pair.visibility.min() >= MIN_VISIBILITY
-        if rendered(rgb, drawn).visibility.min() >= MIN_VISIBILITY:
-            assert used == drawn
-        else:
+        if pair.conditions != drawn:
+            assert rendered(rgb, drawn).visibility.min() < 1.05 * MIN_VISIBILITY
             thinned += 1
             assert pair.visibility.min() < 4 * MIN_VISIBILITY
     assert thinned
+
+
+@pytest.mark.parametrize("cast", ["dry", "level"])
+def test_a_real_photo_gets_what_render_gives(cast):
+    rgb, conditions = example().rgb, uw.Recipe("plain", **{cast: True}).draw()
+    errors = np.abs(put_underwater(rgb, conditions, CORNERS).astype(int) - rendered(rgb, conditions).underwater)
+    assert errors.mean() < 1
 
 
 def test_the_photo_keeps_its_size_and_stays_writable():

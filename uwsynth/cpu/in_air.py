@@ -10,7 +10,7 @@ import numpy as np
 from uwsynth.compiled.lanes import pad_rows
 from uwsynth.core.arrays import Array, Doubles, Floats, Image
 from uwsynth.core.boxes import Boxes
-from uwsynth.core.scene import Intrinsics, Scene
+from uwsynth.core.scene import Border, Intrinsics, Scene
 from uwsynth.cpu.halving import halve
 from uwsynth.cpu.haze import KernelImage
 from uwsynth.cpu.range_table import assign_rows
@@ -20,6 +20,7 @@ from uwsynth.prepare.inversion import invert_water
 from uwsynth.prepare.levelling import level
 from uwsynth.prepare.measured import Readings, readings_of
 from uwsynth.prepare.placement import median_and_farthest_m, ray_lengths
+from uwsynth.prepare.procedural_depth import stretch_grid
 from uwsynth.water.conditions import Conditions
 
 
@@ -68,6 +69,9 @@ class InAirScene:
 
 # Each scene keeps its results for this many different settings.
 _CACHED_PER_SCENE = 4
+
+# About this many rows stand for a photo in the histograms of `prepare_photo`.
+_COUNTED_ROWS = 64
 _prepared: WeakKeyDictionary[Scene, dict[object, InAirScene]] = WeakKeyDictionary()
 
 
@@ -75,30 +79,60 @@ def prepare(scene: Scene, conditions: Conditions) -> InAirScene:
     """Return the scene prepared as the conditions ask. The result is cached for as long as the scene exists."""
     levelling = (conditions.level_mean, conditions.level_cool) if conditions.level else None
     dry_mean = conditions.level_mean if conditions.dry else None
-    settings = conditions.trim, conditions.size, levelling, dry_mean, conditions.formula == "uwcnn"
+    settings = conditions.trim, conditions.size, levelling, dry_mean, _is_along_rays(conditions)
     cached = _prepared.get(scene, {})
     if (in_air := cached.get(settings)) is None:
         readings = readings_of(scene, conditions.trim)
         filled = frame_inside(scene, readings.border, conditions.size)
-        in_air = prepare_frame(invert_water(filled, readings) if scene.through_water else filled, conditions, readings)
+        in_air = _prepare_frame(invert_water(filled, readings) if scene.through_water else filled, conditions, readings)
         _prepared[scene] = dict([*cached.items(), (settings, in_air)][-_CACHED_PER_SCENE:])
     return in_air
 
 
-def prepare_frame(filled: FilledScene, conditions: Conditions, readings: Readings, step: int = 1) -> InAirScene:
-    """Do what `prepare` does after framing, with no cache. The photo and the depth may be made read-only.
+def _prepare_frame(filled: FilledScene, conditions: Conditions, readings: Readings) -> InAirScene:
+    range_m = _as_range(filled.depth_m, filled.camera, conditions)
+    return _assemble(filled, _without_cast(filled.rgb, conditions), range_m, range_m, conditions, readings)
 
-    The histograms and the median range are taken from one row in each `step`, and the median from as few columns.
+
+def prepare_photo(filled: FilledScene, conditions: Conditions) -> InAirScene:
+    """Prepare a photo that is rendered only once, and whose depth is a small, smooth grid that covers it.
+
+    This takes shortcuts that `prepare` cannot, since stored pairs must keep their pixels. They move few values by
+    more than a level. The photo may be made read-only.
     """
-    clear, depth_m, camera, boxes, mask = filled
-    along_rays = conditions.formula != "uwcnn"  # The UWCNN formula takes the depth map as it is.
-    range_m = depth_m * ray_lengths(camera, *depth_m.shape) if along_rays else np.ascontiguousarray(depth_m)
-    if conditions.dry:
-        clear = dry(clear, conditions.level_mean, step)
-    elif conditions.level:
-        clear = level(clear, conditions.level_mean, conditions.level_cool, step)
+    (height, width), (rows, columns) = filled.rgb.shape[:2], filled.depth_m.shape
+    grid_m = _as_range(filled.depth_m, filled.camera.scaled(columns / width, rows / height), conditions)
+    clear = _without_cast(filled.rgb, conditions, max(height // _COUNTED_ROWS, 1))
+    readings = Readings(None, (width, height), Border())
+    return _assemble(filled, clear, stretch_grid(grid_m, (height, width)), grid_m, conditions, readings)
 
-    nearest_m, farthest_m, *_ = cv2.minMaxLoc(range_m)
+
+def _is_along_rays(conditions: Conditions) -> bool:
+    return conditions.formula != "uwcnn"  # The UWCNN formula takes the depth map as it is.
+
+
+def _as_range(depth_m: Floats, camera: Intrinsics, conditions: Conditions) -> Floats:
+    if not _is_along_rays(conditions):
+        return np.ascontiguousarray(depth_m)
+    return depth_m * ray_lengths(camera, *depth_m.shape)
+
+
+def _without_cast(rgb: Image, conditions: Conditions, step: int = 1) -> Image:
+    if conditions.dry:
+        return dry(rgb, conditions.level_mean, step)
+    return level(rgb, conditions.level_mean, conditions.level_cool, step) if conditions.level else rgb
+
+
+def _assemble(
+    filled: FilledScene,
+    clear: Image,
+    range_m: Floats,
+    sample_m: Floats,
+    conditions: Conditions,
+    readings: Readings,
+) -> InAirScene:
+    """Lay a scene out for the kernels. `sample_m` has the extremes and the median of `range_m`."""
+    nearest_m, farthest_m, *_ = cv2.minMaxLoc(sample_m)
     table_rows, sample_ranges_m = assign_rows(range_m, nearest_m, farthest_m)
     frame = KernelImage(pad_rows(clear), table_rows, clear.shape[1])
     # Numba would compile once for writeable arrays and again for read-only ones.
@@ -106,12 +140,12 @@ def prepare_frame(filled: FilledScene, conditions: Conditions, readings: Reading
     return InAirScene(
         clear,
         range_m,
-        *median_and_farthest_m(range_m[step // 2 :: step, step // 2 :: step], farthest_m),
-        camera,
+        *median_and_farthest_m(sample_m, farthest_m),
+        filled.camera,
         frame,
         sample_ranges_m,
-        boxes,
-        mask,
+        filled.boxes,
+        filled.mask,
         readings,
-        along_rays,
+        _is_along_rays(conditions),
     )

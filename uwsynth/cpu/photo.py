@@ -8,14 +8,13 @@ import numpy as np
 
 from uwsynth.core.arrays import Floats, Image
 from uwsynth.core.boxes import Boxes
-from uwsynth.core.scene import Border, Intrinsics
-from uwsynth.cpu.in_air import prepare_frame
+from uwsynth.core.scene import Intrinsics
+from uwsynth.cpu.in_air import prepare_photo
 from uwsynth.cpu.maps import visibility
 from uwsynth.cpu.submerged import SubmergedScene, check_conditions, place_in_water
 from uwsynth.prepare.framing import FilledScene
-from uwsynth.prepare.measured import Readings
 from uwsynth.prepare.objects import Objects
-from uwsynth.prepare.procedural_depth import depth_grid, stretch_grid
+from uwsynth.prepare.procedural_depth import depth_grid
 from uwsynth.water.conditions import Conditions
 
 MIN_VISIBILITY = 0.1
@@ -25,8 +24,6 @@ _AIMED_VISIBILITY = 1.25 * MIN_VISIBILITY
 _MOST_STEPS = 12
 _BEAM_WIDENING = 1.3
 _STAND_IN_PX = 96
-# About this many rows stand for a photo in its histograms and in its median range.
-_SAMPLED_ROWS = 64
 # An object that could be anywhere is taken to be this fraction of the frame's sides.
 _UNKNOWN_OBJECT_SIDE = 0.06
 
@@ -60,10 +57,7 @@ def submerge_photo(
     grid_m, corners_px = photo_depth_grid(shape, conditions, objects), objects.corners_px
     boxes = Boxes(corners_px, np.zeros(len(corners_px), np.int64)) if len(corners_px) else None
     camera = camera or Intrinsics.from_fov(width, height)
-    filled = FilledScene(np.ascontiguousarray(rgb).view(), stretch_grid(grid_m, shape), camera, boxes, None)
-    in_air = prepare_frame(
-        filled, conditions, Readings(None, (width, height), Border()), max(min(shape) // _SAMPLED_ROWS, 1)
-    )
+    in_air = prepare_photo(FilledScene(np.ascontiguousarray(rgb).view(), grid_m, camera, boxes, None), conditions)
     if objects.anywhere:
         conditions = replace(conditions, open_water=0.0) if conditions.open_water else conditions
         corners_px = np.vstack([corners_px, np.multiply(_farthest_box(grid_m), (width, height) * 2)])

@@ -42,8 +42,8 @@ MARGIN = 2 * WIDTH
 """The extra columns on each side of a blur row, which mirroring and resizing write into."""
 RADIUS = 4
 """The number of cells that a Gaussian reaches on each side of its centre."""
-RING_ROWS = 16
-"""The rows in the ring buffer of a blur that runs at full size. This is a power of two, and more than 2 RADIUS."""
+RING_ROWS = 2 * RADIUS + 1
+"""The rows in the ring buffer of a blur that runs at full size."""
 RowPair = tuple[Floats, Floats, float]
 """Two blurred rows, and the position of a row of pixels between them, from 0 at the first to 1 at the second."""
 
@@ -154,10 +154,10 @@ def _splat_taps(taps: Floats) -> tuple[Lanes, ...]:
 def _neighbour_rows(y: int, direction: int, length_x2: int, wrap: int) -> tuple[int, int, int, int]:
     """Return the numbers of the four rows above `y` if `direction` is -1, or below it if that is 1."""
     return (
-        mirrored(y + direction, length_x2) & wrap,
-        mirrored(y + 2 * direction, length_x2) & wrap,
-        mirrored(y + 3 * direction, length_x2) & wrap,
-        mirrored(y + 4 * direction, length_x2) & wrap,
+        mirrored(y + direction, length_x2) % wrap,
+        mirrored(y + 2 * direction, length_x2) % wrap,
+        mirrored(y + 3 * direction, length_x2) % wrap,
+        mirrored(y + 4 * direction, length_x2) % wrap,
     )
 
 
@@ -190,14 +190,14 @@ def blur_row(rows: Floats, y: int, length_x2: int, width: int, taps: Floats, out
         taps: The (2, RADIUS + 1) vertical and horizontal weights.
         out: The blur row that receives the result.
     """
-    # This mask wraps a row number round the ring buffer. A mask of -1 changes nothing.
-    wrap = RING_ROWS - 1 if 2 * len(rows) < length_x2 else -1
+    wrap = len(rows)  # Only the row numbers of a ring buffer reach this.
+    centre = y % wrap
     above, below = _neighbour_rows(y, -1, length_x2, wrap), _neighbour_rows(y, 1, length_x2, wrap)
     down, across = _splat_taps(taps[0]), _splat_taps(taps[1])
     # Each block waits in `out` after its vertical blur, one place to its right, until the next block is ready too.
     block = 4 * WIDTH
     for at in range(_offset(-WIDTH, 0), _offset(((width - 1) & -WIDTH) + 2 * WIDTH, 0), WIDTH):
-        after = _convolve(load(rows, (y & wrap, at)), _load_rows(rows, above, at), _load_rows(rows, below, at), down)
+        after = _convolve(load(rows, (centre, at)), _load_rows(rows, above, at), _load_rows(rows, below, at), down)
         store(out, (at + block,), after)
         before, own = load(out, (at - block,)), load(out, (at,))
         store(out, (at - block,), _convolve(own, left_neighbours(before, own), right_neighbours(own, after), across))
