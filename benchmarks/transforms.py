@@ -50,6 +50,7 @@ def compare(recipe: str, side: int) -> None:
         "NumPy": over_photos(lambda image: plain(image)),
         "albumentations": over_photos(albumentations.Compose([Underwater(recipe, p=1)], seed=0)),
         "kornia": over_batches(sequential(RandomUnderwater(recipe, p=1, seed=0))),
+        "kornia's own ColorJitter": over_batches(sequential(kornia.augmentation.ColorJitter(0.2, 0.2, 0.2, 0.5))),
         "nn.RandomUnderwater": over_batches(nn.RandomUnderwater(recipe)),
         "ColorJitter with boxes": over_photos(boxed([jitter()]), with_boxes),
         "albumentations with boxes": over_photos(boxed([Underwater(recipe, p=1)]), with_boxes),

@@ -85,3 +85,5 @@ def test_with_whole_depth_on_the_cpu_nothing_is_read_from_the_device(monkeypatch
     monkeypatch.setattr(torch, "autocast", lambda *_, **__: nullcontext())
     underwater, _ = RandomUnderwater()(from_images(texture())[None].to("meta"), torch.tensor(slope())[None])
     assert (underwater.device.type, underwater.shape) == ("meta", (1, 3, 48, 64))
+    without_depth = RandomUnderwater("detector", p=0.5)(underwater.expand(4, -1, -1, -1), boxes=[[[4, 4, 20, 20]]] * 4)
+    assert without_depth.underwater.is_meta

@@ -39,6 +39,14 @@ def test_p_the_seeds_and_same_on_batch():
     assert RandomUnderwater(p=1, keepdim=True)(photos()[0]).shape == (3, 48, 64)
 
 
+def test_grey_photos_and_the_overshoot_of_bicubic_resampling_are_taken():
+    grey = photos()[:, :1].round()
+    pipeline = K.AugmentationSequential(K.RandomRotation((10, 10), resample="bicubic", p=1), RandomUnderwater(p=1))
+    assert pipeline(grey).shape == grey.shape
+    with pytest.raises(uw.UwsynthError, match="normalise afterwards"):
+        pipeline(2 * grey - 1)
+
+
 def test_the_frames_of_a_video_share_their_water():
     torch.manual_seed(0)
     clips = K.VideoSequential(RandomUnderwater(p=1), same_on_frame=True)(photos(6).view(2, 3, 3, 48, 64))

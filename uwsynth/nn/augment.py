@@ -24,7 +24,7 @@ from uwsynth.nn.operators.preparation import complete_depth, level, place
 from uwsynth.nn.operators.water import Water, per_sample, submerge
 from uwsynth.nn.performance import compiled_if, compiles_well
 from uwsynth.prepare.objects import Objects, find_objects
-from uwsynth.recipes.draws import RecipeSource, checked_probability, is_chosen, transform_recipe
+from uwsynth.recipes.draws import OVERSHOOT, RecipeSource, checked_probability, is_chosen, transform_recipe
 from uwsynth.water.conditions import Conditions
 
 
@@ -82,7 +82,7 @@ class RandomUnderwater(nn.Module):
         self.recipe, self.p = transform_recipe(recipe), checked_probability(p)
         self.seed, self.fov_deg, self.fuse = seed, fov_deg, fuse
         self.samples_drawn = 0
-        self._check_range, self._maker_pid = UnitRangeCheck(), os.getpid()
+        self._check_range, self._maker_pid = UnitRangeCheck(OVERSHOOT), os.getpid()
 
     def draw(self, count: int) -> list[Conditions | None]:
         """Draw the next conditions of this rank and DataLoader worker.

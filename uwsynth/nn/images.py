@@ -71,16 +71,20 @@ def clipped(images: Tensor) -> Tensor:
 
 
 class UnitRangeCheck:
-    """A check that float images run from 0 to 1. Reading values stalls a GPU, so it reads only a GPU's first batch."""
+    """A check that float images run from 0 to 1. Reading values stalls a GPU, so it reads only a GPU's first batch.
 
-    def __init__(self) -> None:
-        self._passed = False
+    Args:
+        overshoot: How far outside that range a value may lie.
+    """
+
+    def __init__(self, overshoot: float = 0.1) -> None:
+        self._passed, self._limits = False, (-overshoot, 1 + overshoot)
 
     def __call__(self, images: Tensor) -> None:
         """Raise `InputError` if the images are floats that lie well outside 0 to 1."""
         if images.is_meta or torch.compiler.is_compiling() or (self._passed and not images.is_cpu):
             return
         # On a CPU, `min` and `max` take twenty times as long as these for a channels-last batch.
-        if images.is_floating_point() and not (images.amin() > -0.1 and images.amax() < 1.1):
+        if images.is_floating_point() and not (images.amin() > self._limits[0] and images.amax() < self._limits[1]):
             raise InputError("float photos run from 0 to 1; divide by 255, and normalise afterwards")
         self._passed = True

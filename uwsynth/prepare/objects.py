@@ -83,6 +83,11 @@ def _regions(mask: Array) -> tuple[Doubles, bool]:
     if cells.ndim == 3:
         # Unrelated weights give each colour, or each set of channels, a value of its own.
         cells = cells @ np.exp(np.linspace(0, 1, cells.shape[2]))
+    # An instance's mask is mostly empty, so only the part that has labels is searched.
+    left, top, columns, rows = cv2.boundingRect((cells != 0).view(np.uint8))
+    if not rows:
+        return _NOTHING
+    cell_count, cells = cells.size, cells[top : top + rows, left : left + columns]
     # OpenCV joins any two pixels that are not 0. So a link lies between each two cells, and is set if they are equal.
     is_labelled = cells != 0
     linked = np.zeros((2 * cells.shape[0], 2 * cells.shape[1]), np.uint8)
@@ -91,10 +96,11 @@ def _regions(mask: Array) -> tuple[Doubles, bool]:
     linked[1:-1:2, ::2] = is_labelled[1:] & (cells[1:] == cells[:-1])
     stats = cv2.connectedComponentsWithStats(linked, connectivity=4)[2][1:]
     # A region may reach almost to the cells that lie round it.
-    first, last = stats[:, :2] // 2, (stats[:, :2] + stats[:, 2:4]) // 2
+    starts = stats[:, :2] + (2 * left, 2 * top)
+    first, last = starts // 2, (starts + stats[:, 2:4]) // 2
     corners = (np.hstack([step * (first - 1) + 1, step * (last + 1)]) / ((width, height) * 2)).clip(0, 1)
     areas = (corners[:, 2:] - corners[:, :2]).prod(1)
-    if len(corners) > _MOST_REGIONS or is_labelled.mean() > 0.9:
+    if len(corners) > _MOST_REGIONS or np.count_nonzero(is_labelled) > 0.9 * cell_count:
         # Such a mask divides the whole scene, and only its small parts can be objects that stand in front.
         return corners[(areas < _LARGEST_OBJECT / 4) & (len(corners) <= _MOST_REGIONS)], True
     return corners[areas <= _LARGEST_OBJECT], bool((areas > _LARGEST_OBJECT).any())

@@ -10,6 +10,8 @@ from uwsynth.recipes.recipe import Recipe
 
 RecipeSource = Recipe | str | Path | dict[str, Any]
 """A recipe, a built-in recipe's name, the path of a TOML file, or what `Recipe.to_dict` returned."""
+OVERSHOOT = 0.5
+"""How far outside 0 to 1 a float photo may lie. Bicubic resampling earlier in a pipeline reaches almost this far."""
 
 
 def transform_recipe(source: RecipeSource) -> Recipe:

@@ -8,6 +8,7 @@ from uwsynth.core.extras import needing
 with needing("kornia", "uwsynth.transforms.kornia"):
     import torch
     from kornia.augmentation import IntensityAugmentationBase2D
+    from kornia.color import rgb_to_grayscale
     from torch import Tensor
 
 from uwsynth.core.randomness import stable_hash
@@ -17,7 +18,7 @@ from uwsynth.nn.augment import check_batch, render_pairs, renders_with_numba
 from uwsynth.nn.images import UnitRangeCheck
 from uwsynth.nn.numba_batch import photograph_frames
 from uwsynth.prepare.objects import find_objects
-from uwsynth.recipes.draws import RecipeSource, checked_probability, is_chosen, transform_recipe
+from uwsynth.recipes.draws import OVERSHOOT, RecipeSource, checked_probability, is_chosen, transform_recipe
 
 __all__ = ["RandomUnderwater"]
 
@@ -62,7 +63,7 @@ class RandomUnderwater(IntensityAugmentationBase2D):  # type: ignore[misc]
     ) -> None:
         super().__init__(p=checked_probability(p), same_on_batch=same_on_batch, keepdim=keepdim)
         self.recipe, self.seed, self.labelled = transform_recipe(recipe), seed, labelled
-        self._batches_drawn, self._check_range, self._maker_pid = 0, UnitRangeCheck(), os.getpid()
+        self._batches_drawn, self._check_range, self._maker_pid = 0, UnitRangeCheck(OVERSHOOT), os.getpid()
 
     @torch.compiler.disable  # type: ignore[untyped-decorator]
     def forward_parameters(self, batch_shape: tuple[int, ...]) -> dict[str, Tensor]:
@@ -91,7 +92,7 @@ class RandomUnderwater(IntensityAugmentationBase2D):  # type: ignore[misc]
         """Put the chosen photos under water.
 
         Args:
-            input: (batch, 3, height, width) sRGB photos, as floats from 0 to 1.
+            input: (batch, 3 or 1, height, width) sRGB photos, as floats from 0 to 1.
             params: What `forward_parameters` returned.
             flags: Unused.
             transform: Unused.
@@ -100,8 +101,11 @@ class RandomUnderwater(IntensityAugmentationBase2D):  # type: ignore[misc]
             Pictures of the same shape and type.
 
         Raises:
-            InputError: The photos do not have three channels, or do not run from 0 to 1.
+            InputError: The photos have another number of channels, or do not run from 0 to 1.
         """
+        if input.shape[1] == 1:
+            grey: Tensor = rgb_to_grayscale(self.apply_transform(input.expand(-1, 3, -1, -1), params, flags))
+            return grey
         check_batch(input)
         self._check_range(input)
         # Kornia takes every photo if p is 1, whatever parameters it is given.

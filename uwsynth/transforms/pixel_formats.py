@@ -8,10 +8,9 @@ from uwsynth.core.arrays import Array, Image
 from uwsynth.core.pixels.conversion import Photo, as_rgb
 from uwsynth.core.pixels.size import check_size
 from uwsynth.errors import InputError
+from uwsynth.recipes.draws import OVERSHOOT
 
 _KEPT_MODES = ("L", "RGB", "RGBA")
-# Cubic resizing leaves a float photo this far outside 0 to 1.
-_OVERSHOOT = 0.3
 
 
 def as_array(photo: Photo) -> Array:
@@ -33,7 +32,7 @@ def as_array(photo: Photo) -> Array:
 
 def to_rgb(values: Array, bgr: bool) -> Image:
     """Convert the result of `as_array` to (height, width, 3) uint8 RGB."""
-    if values.dtype.kind == "f" and not (values.min() > -_OVERSHOOT and values.max() < 1 + _OVERSHOOT):
+    if values.dtype.kind == "f" and not (values.min() > -OVERSHOOT and values.max() < 1 + OVERSHOOT):
         raise InputError("float photos run from 0 to 1; divide by 255, and normalise afterwards")
     if values.dtype != np.uint8:
         floats = values.astype(np.float32, copy=False)
