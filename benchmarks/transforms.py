@@ -55,7 +55,7 @@ def compare(recipe: str, side: int) -> None:
         "ColorJitter with boxes": over_photos(boxed([jitter()]), with_boxes),
         "albumentations with boxes": over_photos(boxed([Underwater(recipe, p=1)]), with_boxes),
     }
-    times_ms = dict(zip(work, side_by_side(*work.values(), rounds=7, clock=time.thread_time), strict=True))
+    times_ms = dict(zip(work, side_by_side(*work.values(), rounds=9, clock=time.thread_time), strict=True))
     for name, total_ms in times_ms.items():
         rival = "ColorJitter with boxes" if "boxes" in name else "ColorJitter"
         print(f"{side}x{side}, {name}: {total_ms / PHOTOS:.2f} ms, {total_ms / times_ms[rival]:.2f}x {rival}")
