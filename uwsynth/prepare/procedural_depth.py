@@ -99,7 +99,8 @@ def _with_objects(log_depth: Doubles, corners: Array) -> Doubles:
         is_outside[top:bottom, left:right] = 0
     if is_outside.all():
         return log_depth
-    distance, nearest_group = cv2.distanceTransformWithLabels(is_outside, cv2.DIST_L2, 5)
+    distance, labels = cv2.distanceTransformWithLabels(is_outside, cv2.DIST_L2, 5)
+    nearest_group = np.asarray(labels, np.int32)
     fronts, is_inside = np.full(nearest_group.max() + 1, np.inf), is_outside == 0
     np.minimum.at(fronts, nearest_group[is_inside], log_depth[is_inside])
     pull = np.exp(-np.square(distance / (_REACH * side)))

@@ -94,7 +94,7 @@ class Recipe:
         batch = []
         for (key, variant), uniform in zip(samples, uniform_streams(states, self._streams).tolist(), strict=True):
             drawn = tuple(map(call, self._all_samplers, uniform))
-            values = self._defaults | {name: drawn[place] for name, place in self._places.items()}
+            values: dict[str, Any] = self._defaults | {name: drawn[place] for name, place in self._places.items()}
             if self.names_water_types:
                 # Named types take turns, so that N variants of a scene show each of N types once.
                 turn = stable_hash(seed, key, epoch) + variant
