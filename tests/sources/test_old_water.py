@@ -45,6 +45,25 @@ def test_the_outdoors_is_not_water(top, bottom):
 
 
 @pytest.mark.parametrize(
+    ("colour", "subject", "is_water"),
+    [
+        pytest.param((20, 85, 165), None, False, id="clear sky"),
+        pytest.param((50, 85, 125), None, False, id="blue hour"),
+        pytest.param((190, 205, 235), None, False, id="snow in shade"),
+        pytest.param((20, 177, 64), (120, 90, 70), False, id="green screen"),
+        pytest.param((15, 71, 187), (120, 90, 70), False, id="blue screen"),
+        pytest.param((20, 85, 165), (70, 170, 200), True, id="a fish in blue water"),
+        pytest.param((115, 135, 30), None, True, id="yellow water"),
+    ],
+)
+def test_one_colour_is_water_only_if_it_has_the_hue_of_water(colour, subject, is_water):
+    photo = (colour * (0.85 + texture().mean(2, keepdims=True) / 1700)).astype(np.uint8)
+    if subject:
+        photo[16:32, 22:42] = subject
+    assert is_through_water([Tint.of(photo)] * 7) == is_water
+
+
+@pytest.mark.parametrize(
     ("folder", "dried"),
     [
         ("nyu/test/rgb", False),

@@ -11,50 +11,58 @@ from uwsynth.core.arrays import Image
 from uwsynth.errors import InputError
 from uwsynth.sources.entry import Entry
 
-_THUMBNAIL, _MARGIN_PX = (48, 36), 2
-# Water tints the whole picture, and the sky or a blue subject only a part. This percentile leaves out a fifth.
-_TINT_PERCENTILE = 20
-# Dusk and foliage reach a lack of red of 0.17. A weaker tint counts only under a veil, and a lone photo needs more.
-_TINTED, _TINTED_UNDER_VEIL, _TINTED_ALONE = 0.18, 0.03, 0.35
-_VEILED, _WHITE = 0.3, 0.9
+_THUMBNAIL, _INNER = (48, 36), np.s_[2:-2, 2:-2]
+# Dusk and foliage reach a lack of red of 0.17. A weaker tint needs another sign, and a lone photo needs more.
+_TINTED, _FAINTLY_TINTED, _MOSTLY_TINTED, _TINTED_ALONE = 0.18, 0.03, 0.3, 0.35
+# Water that takes this much red from most of a picture leaves nothing in it that is warm.
+_BACKDROP = 0.6
+_VEILED, _THICKLY_VEILED, _WHITE = 0.3, 0.6, 0.9
+# Air takes more green than blue, as well as red, so the light of the sky has a greenness between these limits.
+_SKYLIGHT = -0.3, 0.08
+_CYAN, _GREEN = 0.15, 0.3
 # Much of a set may be lit by lamps, or be taken from close by: two fifths of the aquarium's photos show their water.
 _WET_FRACTION = 0.2
 _QUICK_PHOTOS, _PHOTOS = 7, 48
 
 
 class Tint(NamedTuple):
-    """The signs of water in one photo. Each is a ratio of encoded values."""
+    """What the colours of one photo say about water."""
 
+    shows_water: bool
+    """Whether the photo has the colour of water nearly everywhere, and in its highlights too."""
     lack_of_red: float
-    """How far red is below the mean of green and blue in most of the picture. It is 1 with no red, and 0 for grey."""
-    red_in_highlights: float
-    """The brightest red over the brightest green or blue, which is about 1 if anything looks white."""
-    veil: float
-    """The darkest green over the brightest, which is about 0 if anything looks black."""
+    """How far red is below the mean of green and blue in four fifths of it. It is 1 with no red, and 0 for grey."""
 
     @classmethod
     def of(cls, rgb: Image) -> "Tint":
-        """Measure a (height, width, 3) uint8 photo, without its edges."""
+        """Measure a (height, width, 3) uint8 photo, without its edges. Each sign is a ratio of encoded values."""
         stride = max(min(rgb.shape[:2]) // (3 * _THUMBNAIL[1]), 1)
         small = cv2.resize(rgb[::stride, ::stride], _THUMBNAIL, interpolation=cv2.INTER_AREA)
-        pixels = small[_MARGIN_PX:-_MARGIN_PX, _MARGIN_PX:-_MARGIN_PX].reshape(-1, 3).astype(np.float64)
-        cyan = pixels[:, 1:].mean(1)
-        darkest, brightest = np.percentile(pixels, [1, 99], axis=0)
+        pixels = small[_INNER].reshape(-1, 3).astype(np.float64)
+        (red, green, blue), cyan = pixels.T, pixels[:, 1:].mean(1)
         # The added levels keep the noise of black pixels from counting as a tint.
-        lack_of_red = np.percentile((cyan - pixels[:, 0]) / (cyan + 10), _TINT_PERCENTILE)
-        return cls(lack_of_red, brightest[0] / max(*brightest[1:], 1), darkest[1] / max(brightest[1], 1))
+        least_lack, lack_of_red, median_lack = np.percentile((cyan - red) / (cyan + 10), [2, 20, 50])
+        greenness = (2 * green - red - blue) / (pixels.max(1) + 10)
+        least_green, median_green, most_green = np.percentile(greenness, [5, 50, 95])
+        brightest = np.percentile(pixels, 99, axis=0)
+        # The thumbnail would blur away the shadows between leaves, and give a lawn a veil.
+        darkest = np.percentile(cv2.resize(rgb, _THUMBNAIL, interpolation=cv2.INTER_NEAREST)[_INNER][..., 1], 1)
+        veil = darkest / max(brightest[1], 1)
 
-    @property
-    def shows_water(self) -> bool:
-        """Whether the photo lacks red nearly everywhere, and in its highlights too."""
-        least = _TINTED_UNDER_VEIL if self.veil > _VEILED else _TINTED
-        return bool(self.lack_of_red > least and self.red_in_highlights < _WHITE)
+        has_other_sign = veil > _VEILED or (median_green > _CYAN and median_lack > _MOSTLY_TINTED)
+        lacks_red = lack_of_red > (_FAINTLY_TINTED if has_other_sign else _TINTED)
+        is_green_murk = veil > _THICKLY_VEILED and least_green > _GREEN
+        has_white = brightest[0] >= _WHITE * max(*brightest[1:], 1)
+        is_skylight = _SKYLIGHT[0] < least_green and most_green < _SKYLIGHT[1]
+        is_backdrop = lack_of_red > _BACKDROP and least_lack < 0
+        shows_water = is_green_murk or (lacks_red and not (has_white or is_skylight or is_backdrop))
+        return cls(bool(shows_water), float(lack_of_red))
 
 
 def is_through_water(tints: Sequence[Tint]) -> bool:
     """Tell whether enough of a source's photos show water. One blue photo among others never decides it."""
     if len(tints) == 1:
-        return bool(tints[0].shows_water and tints[0].lack_of_red > _TINTED_ALONE)
+        return tints[0].shows_water and tints[0].lack_of_red > _TINTED_ALONE
     return sum(tint.shows_water for tint in tints) - 1 >= _WET_FRACTION * len(tints)
 
 
