@@ -1,7 +1,7 @@
 """Train the small detector on aquarium photos with each augmentation, and score it on real photos of the sea.
 
-Usage: detector_augmentation.py [AUGMENTATION ...]. They are none, jitter, the name of a recipe, and the name of a set in
-sea-fish, which stands for a recipe that is fitted to that set's photos without their labels.
+Usage: detector_augmentation.py [AUGMENTATION ...]. They are none, jitter, the name of a recipe, and the name of a set
+in sea-fish, which stands for a recipe that is fitted to that set's photos without their labels.
 """
 
 import sys
