@@ -65,6 +65,17 @@ def test_a_saved_pipeline_holds_its_whole_recipe(tmp_path, data_format):
     assert pictures(A.load(tmp_path / "saved", data_format)) == pictures(pipeline)
 
 
+@pytest.mark.parametrize("kind", ["mask", "bboxes", "keypoints"])
+def test_additional_targets_are_kept_in_sight_too(kind):
+    def picture(**labels):
+        formats = {"bbox_params": A.BboxParams("coco"), "keypoint_params": A.KeypointParams("yx")}
+        pipeline = A.Compose([Underwater(MURKY, p=1, seed=0)], **formats, additional_targets={"more": kind})
+        return pipeline(image=texture(), **labels)["image"]
+
+    assert np.array_equal(picture(more=labelled()[kind]), picture(**{kind: labelled()[kind]}))
+    assert not np.array_equal(picture(more=labelled()[kind]), picture())
+
+
 def test_a_replay_gives_the_same_picture_and_minds_new_labels():
     result = A.ReplayCompose([Underwater(MURKY, p=1, seed=0)], **FORMATS)(**labelled())
     saved = json.loads(json.dumps(result["replay"]))

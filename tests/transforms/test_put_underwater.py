@@ -62,10 +62,14 @@ def test_each_region_of_a_mask_is_an_object():
     mask = np.zeros((48, 64), np.uint8)
     mask[5:15, 10:20], mask[5:15, 20:30], mask[30:40, 50:60] = 1, 2, 1
     expected = [[10, 5, 20, 15], [20, 5, 30, 15], [50, 30, 60, 40]]
-    for given in (mask, mask.astype(np.float32), np.stack([mask == 1, mask == 2], 2)):
+    for given in (mask, mask.astype(np.float32), *(np.stack([mask == 1, mask == 2], axis) for axis in (0, 2))):
         corners_px, anywhere = find_objects(mask.shape, masks=[given])
         np.testing.assert_allclose(corners_px, expected)
         assert not anywhere
+
+
+def test_unlabelled_keypoints_and_an_empty_stack_of_masks_are_no_objects():
+    assert not len(find_objects((48, 64), masks=[np.zeros((0, 48, 64))], keypoints=[[np.nan, np.nan]]).corners_px)
 
 
 def test_a_mask_that_labels_the_background_keeps_the_whole_frame_in_sight():

@@ -246,6 +246,8 @@ def check_batch(
     boxes: Sequence[Any] | None = None,
 ) -> None:
     """Raise InputError unless the arguments have the shapes and the types that `RandomUnderwater.forward` takes."""
+    if not isinstance(rgb, Tensor):
+        raise InputError(f"rgb is a tensor, not {type(rgb).__name__}; for arrays, use uwsynth.transforms.Underwater")
     is_pixels = rgb.is_floating_point() or rgb.dtype == torch.uint8
     if rgb.ndim != 4 or rgb.shape[1] != 3 or not rgb.numel() or not is_pixels:
         raise InputError(f"rgb is (batch, 3, height, width) floats or uint8, not {tuple(rgb.shape)} {rgb.dtype}")

@@ -43,17 +43,23 @@ def find_objects(
         shape: The photo's height and width in pixels.
         boxes: The (objects, 4) left, top, right and bottom edges in pixels.
         masks: (height, width) or (height, width, channels) arrays, in which 0 is unlabelled. Each connected region of
-            one value is an object. The masks may have another size than the photo.
-        keypoints: (points, 2) x and y in pixels. Those that are in no box count as one more object.
+            one value is an object. The masks may have another size than the photo. A stack of (objects, height,
+            width) masks must have its size.
+        keypoints: (points, 2) x and y in pixels. Those that are in no box count as one more object, and NaN is ignored.
 
     Raises:
-        InputError: An array has the wrong shape, or a coordinate is not finite.
+        InputError: An array has the wrong shape, or a box is not finite.
     """
     if boxes is None and keypoints is None and not len(masks):
         return _NOTHING
     corners, anywhere, size = _rows_of(boxes, 4, "boxes"), False, (shape[1], shape[0]) * 2
-    for mask in masks:
-        regions, has_background = _regions(np.asarray(mask))
+    if not np.isfinite(corners).all():
+        raise InputError("a frame's boxes hold NaN or infinity; give finite pixel coordinates")
+    for mask in map(np.asarray, masks):
+        is_stack = mask.shape[1:] == tuple(shape[:2]) != mask.shape[:2]
+        if is_stack and not len(mask):
+            continue
+        regions, has_background = _regions(mask.transpose(1, 2, 0) if is_stack else mask)
         corners, anywhere = np.vstack([corners, regions * size]), anywhere or has_background
     if len(points := _rows_of(keypoints, 2, "keypoints")):
         is_boxed = ((points[:, None] >= corners[:, :2]) & (points[:, None] <= corners[:, 2:])).all(2).any(1)
@@ -67,8 +73,8 @@ def find_objects(
 
 def _rows_of(values: ArrayLike | None, length: int, name: str) -> Doubles:
     rows = np.asarray(() if values is None else values, np.float64)
-    if rows.size and (rows.shape[-1:] != (length,) or not np.isfinite(rows).all()):
-        raise InputError(f"a frame's {name} are (N, {length}) finite pixel coordinates, not {rows.shape}")
+    if rows.size and rows.shape[-1:] != (length,):
+        raise InputError(f"a frame's {name} are (N, {length}) pixel coordinates, not {rows.shape}")
     return rows.reshape(-1, length)
 
 

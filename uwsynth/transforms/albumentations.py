@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -54,12 +55,22 @@ class Underwater(albumentations.ImageOnlyTransform):  # type: ignore[misc]
         # The attribute `seed` is albumentations' own, and each `Compose` overwrites it.
         self.recipe, self.own_seed, self.bgr = transform_recipe(recipe), seed, bgr
         self._maker_pid = os.getpid()
+        self._kinds: dict[str, str] = {}
         super().__init__(p=checked_probability(p))
 
     @property
     def available_keys(self) -> set[str]:
         """The names of the data that this transform changes or reads."""
         return {*super().available_keys, *_LABELS}
+
+    def add_targets(self, additional_targets: dict[str, str]) -> None:
+        """Take more names for photos and labels. The base class would keep only those for photos.
+
+        Args:
+            additional_targets: The kind of data that each name holds, such as "image" or "mask".
+        """
+        super().add_targets(additional_targets)
+        self._kinds |= additional_targets
 
     def set_random_seed(self, seed: int | None) -> None:
         """Start the draws again, as a `Compose` does to each of its transforms.
@@ -154,15 +165,18 @@ class Underwater(albumentations.ImageOnlyTransform):  # type: ignore[misc]
 
     def _labels(self, shape: tuple[int, ...], data: dict[str, Any]) -> dict[str, Any]:
         """Return the parameters that say where the labelled objects are, or none if the data have no labels."""
-        given = {kind: data[kind] for kind in _LABELS if data.get(kind) is not None and len(data[kind])}
-        if not given:
+        given: dict[str, list[Array]] = {kind: [] for kind in _LABELS}
+        for name, values in data.items():
+            kind = self._kinds.get(name, name)
+            if kind in given and values is not None and len(values):
+                given[kind].append(values)
+        if not any(given.values()):
             return {}
         size, boxes, keypoints = shape[1::-1] * 2, None, None
         # Only a `Compose` that has their parameters brings boxes and keypoints into a known format.
-        if "bboxes" in given and self.get_processor("bboxes"):
-            boxes = given["bboxes"][:, :4] * size
-        if "keypoints" in given and self.get_processor("keypoints"):
-            keypoints = given["keypoints"][:, :2]
-        masks = [*given.get("masks", ()), *([given["mask"]] if "mask" in given else ())]
-        objects = find_objects(shape, boxes, masks, keypoints)
+        if given["bboxes"] and self.get_processor("bboxes"):
+            boxes = np.vstack([each[:, :4] for each in given["bboxes"]]) * size
+        if given["keypoints"] and self.get_processor("keypoints"):
+            keypoints = np.vstack([each[:, :2] for each in given["keypoints"]])
+        objects = find_objects(shape, boxes, [*chain(*given["masks"]), *given["mask"]], keypoints)
         return {"objects": (objects.corners_px / size).tolist(), "anywhere": objects.anywhere}

@@ -29,7 +29,7 @@ def put_underwater[AnyPhoto: (Array, PIL.Image.Image)](
             uint16 or floats from 0 to 1. It is rendered in 8 bits.
         conditions: One draw from a `Recipe`. Its `pattern_seed` decides the depth, and `trim` and `size` are ignored.
         boxes: The (objects, 4) left, top, right and bottom edges of the labelled objects, in pixels.
-        mask: A (height, width) or (height, width, channels) mask, in which 0 is unlabelled.
+        mask: A (height, width), (height, width, channels) or (objects, height, width) mask. 0 is unlabelled.
         keypoints: The (points, 2) x and y of labelled points, in pixels.
         bgr: Whether an array's channels are in OpenCV's order: blue, green, red.
 

@@ -56,7 +56,7 @@ class Underwater:
             photo: A Pillow image, or an sRGB array that is (height, width) or has 1, 3 or 4 channels last, as uint8,
                 uint16 or floats from 0 to 1.
             boxes: The (objects, 4) left, top, right and bottom edges of the labelled objects, in pixels.
-            mask: A (height, width) or (height, width, channels) mask, in which 0 is unlabelled.
+            mask: A (height, width), (height, width, channels) or (objects, height, width) mask. 0 is unlabelled.
             keypoints: The (points, 2) x and y of labelled points, in pixels.
 
         Returns:
