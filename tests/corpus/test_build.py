@@ -170,3 +170,11 @@ def test_two_runs_cannot_share_a_folder(source, out):
     with Workspace(out, Shard()).claim(), pytest.raises(CorpusError, match="another run"):
         build(source, out)
     assert build(source, out).rendered == 4
+
+
+def test_a_corpus_whose_recipe_has_changed_goes_on_with_the_one_that_it_stored(tmp_path):
+    source, out = make_source(tmp_path / "source", 2), tmp_path / "out"
+    uw.build_corpus(source, out, uw.Recipe({"base": "field", "caustics": 0.5}, water_types=["II"]), workers=1)
+    with pytest.raises(CorpusError, match=r"`recipe='.*corpus\.json'`"):
+        uw.build_corpus(source, out, uw.Recipe(caustics=0.5, water_types=["II"]), variants=2, workers=1)
+    assert uw.build_corpus(source, out, out / "corpus.json", variants=2, workers=1).rendered == 2

@@ -20,7 +20,6 @@ CORPUS_FORMAT = 1
 _SPLITS = {"", *SPLITS, UNUSED}
 OTHER_SOURCE = "restore the source, or choose another output folder"
 _SHOWN_CHARACTERS = 120
-_NEW_FOLDER = "repeat the first command, or choose another output folder"
 
 
 @dataclass(frozen=True)
@@ -92,8 +91,15 @@ class Manifest:
 
     def check_settings(self, corpus: Path, settings: dict[str, Any]) -> None:
         """Raise a CorpusError that names the first of a run's settings that differs from the corpus's."""
-        for name, before, now in differences(self.settings, json.loads(json.dumps(settings)), ("recipe", "renderer")):
-            raise CorpusError(f"{corpus} was made with {name} = {before}, not {now}; {_NEW_FOLDER}")
+        settings = json.loads(json.dumps(settings))
+        mend = "repeat the first command"
+        if settings["recipe"] != self.settings.get("recipe"):
+            # The first command is not enough if a release or an edit has changed the recipe that it names.
+            mend = f"go on with `recipe='{corpus / CORPUS_MANIFEST}'` and no changes to it"
+        for name, before, now in differences(self.settings, settings, ("recipe", "renderer")):
+            raise CorpusError(
+                f"{corpus} was made with {name} = {before}, not {now}; {mend}, or choose another output folder"
+            )
 
     def check_source(self, corpus: Path, source: Source, rendered: Collection[str]) -> None:
         """Raise a CorpusError if the source has changed, other than by a repair.

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from uwsynth.errors import SettingError, unknown
-from uwsynth.io.text import read_text
+from uwsynth.io.text import read_json, read_text
 
 Values = dict[str, Any]
 
@@ -41,12 +41,14 @@ def gather(source: str | Path | Values, overrides: Mapping[str, Any]) -> Values:
     """Return the values of a recipe by field name, before they are checked.
 
     Args:
-        source: A built-in recipe's name, the path of a TOML file, or the values themselves.
+        source: A built-in recipe's name, the path of a TOML file or of a corpus.json, or the values themselves.
         overrides: Values that replace those of `source`.
 
     Raises:
         SettingError: The file or its base cannot be read, or one layer sets the same thing in two ways.
     """
+    if not isinstance(source, dict) and Path(source).suffix == ".json":
+        source = _read_from_corpus(Path(source))
     if isinstance(source, dict):
         own = {"base": "plain", **source}
     elif isinstance(source, str) and source.lower() in BUILT_IN_RECIPES:
@@ -111,6 +113,13 @@ def _read_file(path: Path) -> Values:
     if isinstance(values.get("spectra"), str):
         values["spectra"] = path.parent / values["spectra"].replace("\\", "/")
     return values
+
+
+def _read_from_corpus(path: Path) -> Values:
+    match read_json(path, max_bytes=1 << 32):
+        case {"recipe": dict(values)}:
+            return values
+    raise SettingError("this holds no recipe; give a TOML file, or the corpus.json of a corpus")
 
 
 def _names_water(values: Mapping[str, Any]) -> bool:

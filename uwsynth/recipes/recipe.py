@@ -29,8 +29,9 @@ class Recipe:
     Each field has its own stream of random numbers, so changing one field leaves the draws of the others alone.
 
     Args:
-        source: A built-in recipe's name, the path of a TOML file, or what `to_dict` returned. The built-in recipes are
-            field, natural, enhancer, detector, reef, harbour, deep-rov, plain and uwcnn.
+        source: A built-in recipe's name, the path of a TOML file or of a corpus's corpus.json, or what `to_dict`
+            returned. The built-in recipes are field, natural, enhancer, detector, reef, harbour, deep-rov, plain
+            and uwcnn.
         **overrides: Values that replace those of `source`. Each is a constant, ``{"uniform": [low, high]}``,
             ``{"log_uniform": [low, high]}``, ``{"normal": [mean, deviation]}`` or
             ``{"choice": [...], "weights": [...]}``. False turns an optional field off. The names, units and ranges are

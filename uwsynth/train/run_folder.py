@@ -159,8 +159,8 @@ class RunFolder:
             may_have_leaked = lacks_checksums and key == "fingerprint"
             why = " (release 0.1.0 may have trained it on scenes that are held out now)" if may_have_leaked else ""
             raise CorpusError(
-                f"{self.path} was trained with {name} = {old}, not {new}{why}; "
-                "resume it with the same settings and data, or choose another folder"
+                f"{self.path} was trained with {name} = {old}, not {new}{why}; resume it with the same settings "
+                "and data or, if a release has changed those, start from its model with `init` in another folder"
             )
         for files, _, _ in differences(stored_content, data["content"], ()):
             raise CorpusError(
