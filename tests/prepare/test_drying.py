@@ -41,6 +41,12 @@ def test_a_photo_in_clear_water_keeps_its_colours():
     assert chroma(dry(through_water([0.75, 0.8, 0.85], 20))).mean() > 0.8 * chroma(photo - photo.min((0, 1))).mean()
 
 
+def test_an_orange_subject_does_not_turn_grey():
+    photo = np.full((48, 64, 3), (20, 50, 10), np.uint8)
+    photo[8:40] = np.linspace((200, 40, 0), (255, 120, 20), 64)
+    assert chroma(dry(photo)[8:40]).mean() > 0.4 * chroma(photo[8:40]).mean()
+
+
 @pytest.mark.parametrize("colour", [(0, 0, 0), (0, 80, 200), (255, 255, 255)])
 def test_a_flat_photo_stays_flat(colour):
     assert np.ptp(dry(np.full((8, 8, 3), colour, np.uint8))) == 0

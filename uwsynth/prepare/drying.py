@@ -14,6 +14,8 @@ _CLIPPED_FRACTION = 0.005
 _MAX_GAIN, _MAX_WEAK_GAIN, _MAX_COLOUR_GAIN = 4.0, 8.0, 2.0
 # A photo whose weakest channel has this fraction of the mean of its strongest keeps all its colour.
 _FULL_COLOUR_BALANCE = 0.85
+# So does a photo with this much more red than green or blue, which no water has tinted.
+_WARM = 0.1
 _RED, _GREEN, _BLUE = LUMINANCE.tolist()
 
 
@@ -44,7 +46,8 @@ def drying_curves(counts: Any, mean: Any, xp: Any = np) -> tuple[Any, Any]:
 
     - low_c, span_c: the channel's 0.5 percentile, and the distance to its 99.5 percentile.
     - s: falls from 1 to 0 as the weakest channel's mean falls below the strongest's, and as the spans shrink. No
-      curve can mend an empty red channel: by itself, it leaves dark rocks red, and blue water purple.
+      curve can mend an empty red channel: by itself, it leaves dark rocks red, and blue water purple. A warm
+      photo, taken in air or under a lamp, keeps its colour.
     - grey: the luminance of x3, with each channel also weighted by its mean above the veil.
 
     None of these has a unit. This combination of standard steps is the project's own.
@@ -73,6 +76,8 @@ def drying_curves(counts: Any, mean: Any, xp: Any = np) -> tuple[Any, Any]:
 
     means = (levels * histograms).sum(2) + 1e-6
     balance = (xp.amin(means, 1) / xp.amax(means, 1))[:, None]
+    warmth = (means[:, 0] / xp.amax(means[:, 1:], 1) - 1)[:, None]
+    balance = balance + (warmth / _WARM).clip(min=0)
     saturation = (balance / _FULL_COLOUR_BALANCE).clip(max=1) * (_MAX_COLOUR_GAIN * widest).clip(max=1)
     identity = xp.eye(3, dtype=counts.dtype, device=counts.device)
     luminance = _RED * identity[0] + _GREEN * identity[1] + _BLUE * identity[2]
