@@ -12,8 +12,9 @@ import numpy as np
 
 import uwsynth
 from uwsynth.core.workers import connect, run_on, run_tasks, worker_count
-from uwsynth.corpus.contents import settle_contents, settle_depth, settle_drying, settle_visibility
+from uwsynth.corpus.contents import default_visibility, settle_contents, settle_source
 from uwsynth.corpus.job import Job, TaskResult
+from uwsynth.corpus.manifest import Manifest
 from uwsynth.corpus.opening import check_output_folder, open_corpus
 from uwsynth.corpus.plan import pairs_asked
 from uwsynth.corpus.renderers import Renderer
@@ -23,6 +24,7 @@ from uwsynth.corpus.tasks import Done, archive_tasks, file_tasks
 from uwsynth.corpus.workspace import Shard, Workspace
 from uwsynth.errors import SettingError, SkippedInputWarning
 from uwsynth.recipes.recipe import Recipe
+from uwsynth.sources.listing import CORPUS_MANIFEST
 from uwsynth.sources.source import Source, as_source
 from uwsynth.sources.splits import UNUSED
 
@@ -118,8 +120,9 @@ def build_corpus(
         (2, 4)
     """
     start, corpus, this_shard = time.perf_counter(), Path(out), Shard.checked(*shard)
-    source = settle_depth(settle_drying(as_source(source), corpus), corpus)
-    min_visibility = settle_visibility(min_visibility, source, corpus)
+    earlier = Manifest.read(corpus) if (corpus / CORPUS_MANIFEST).exists() else None
+    source = settle_source(as_source(source), corpus, earlier)
+    min_visibility = default_visibility(source, earlier) if min_visibility is None else min_visibility
     encoder = make_encoder(source, recipe, seed, image_format, layout, save, min_visibility, renderer, hold_conditions)
     encoder = settle_contents(encoder, source, corpus)
     pairs = pairs_asked(len(source), variants, count)

@@ -14,34 +14,25 @@ from uwsynth.sources.listing import CORPUS_MANIFEST
 from uwsynth.sources.source import Source
 
 
-def settle_drying(source: Source, corpus: Path) -> Source:
-    """Return the source, dried or not as the corpus's earlier runs had it, unless the caller has said which."""
-    if source.dry is not None or not (corpus / CORPUS_MANIFEST).exists():
+def settle_source(source: Source, corpus: Path, earlier: Manifest | None) -> Source:
+    """Return the source as the corpus's earlier runs read it: dried or not, and with the same procedural depth."""
+    if earlier is None:
         return source
-    dried = bool(Manifest.read(corpus).settings.get("dry"))
-    if dried != source.through_water:
+    reader, dried = source.reader, bool(earlier.settings.get("dry"))
+    if source.dry is None and dried != source.through_water:
         began = f"{corpus} was begun {'with' if dried else 'without'} drying, and goes on so"
         warnings.warn(f"{began}; choose another output folder to change that", stacklevel=3)
-    return replace(source, reader=replace(source.reader, through_water=dried))
+        reader = replace(reader, through_water=dried)
+    if reader.invented_depth and not (earlier.settings.get("invented_depth") or {}).get("follows_boxes"):
+        reader = replace(reader, invented_depth=replace(reader.invented_depth, follows_boxes=False))
+    return replace(source, reader=reader)
 
 
-def settle_depth(source: Source, corpus: Path) -> Source:
-    """Return the source, with procedural depth that follows its boxes only if the corpus's earlier runs had that."""
-    if not ((invented := source.reader.invented_depth) and (corpus / CORPUS_MANIFEST).exists()):
-        return source
-    if (Manifest.read(corpus).settings.get("invented_depth") or {}).get("follows_boxes"):
-        return source
-    return replace(source, reader=replace(source.reader, invented_depth=replace(invented, follows_boxes=False)))
-
-
-def settle_visibility(asked: float | None, source: Source, corpus: Path) -> float:
-    """Return the visibility below which objects are left out: the caller's, or else the corpus's, or the default."""
-    if asked is not None:
-        return asked
+def default_visibility(source: Source, earlier: Manifest | None) -> float:
+    """Return the visibility below which objects are left out, if the caller gives none."""
     if source.classes is None:
         return 0.0
-    settings = Manifest.read(corpus).settings if (corpus / CORPUS_MANIFEST).exists() else {}
-    return float(settings.get("min_visibility", MIN_VISIBILITY))
+    return float(earlier.settings.get("min_visibility", MIN_VISIBILITY)) if earlier else MIN_VISIBILITY
 
 
 def settle_contents(encoder: Encoder, source: Source, corpus: Path) -> Encoder:
