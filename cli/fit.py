@@ -37,7 +37,7 @@ def fit(photos: Path, out: Path, sheet: Path | None, scenes: Path | None, seed: 
     source = reading.open(scenes, seed) if scenes else None
     site = open_site(photos, **{} if scenes else reading._asdict())
     if isinstance(site, uw.Source):
-        note(f"{photos}: {describe_source(site)}")
+        note(f"{photos}: {describe_source(site, is_rendered=False)}")
     with progress_bar("round") as progress:
         fit, sheet = fit_and_save(site, out, sheet, source, seed, progress)
     status = note_problems(fit.problems)

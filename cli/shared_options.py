@@ -128,8 +128,8 @@ source_options = section(
 """Gives the command the argument `reading`, a `SourceOptions`."""
 
 
-def describe_source(source: "uw.Source") -> str:
-    """Return one line that says what a source holds, and which unit and range its depth has."""
+def describe_source(source: "uw.Source", is_rendered: bool = True) -> str:
+    """Return one line that says what a source holds, which unit and range its depth has, and if it will be dried."""
     sample = source.sample
     found = [counted(len(source), "scene")]
     if source.classes is not None:
@@ -144,7 +144,7 @@ def describe_source(source: "uw.Source") -> str:
     span = f"{sample.near_m:.3g} to {sample.far_m:.3g} m, median {sample.median_m:.3g} m"
     depth = f"depth unit {' and '.join(sample.depth_units)} ({origin}) gives {'' if sample.is_metric else 'a nominal '}"
     camera = f"; intrinsics from {sample.camera_origin}" if sample.camera_origin else ""
-    drying = "; taken through water, so dried before it is rendered" if source.through_water else ""
+    drying = "; taken through water, so dried before it is rendered" if is_rendered and source.through_water else ""
     return f"{', '.join(found)}; {depth}{span}{camera}{drying}"
 
 

@@ -63,6 +63,12 @@ def test_one_colour_is_water_only_if_it_has_the_hue_of_water(colour, subject, is
     assert is_through_water([Tint.of(photo)] * 7) == is_water
 
 
+@pytest.mark.parametrize("level", [0, 114, 255])
+@pytest.mark.parametrize("bars", [((14, 14), (0, 0)), ((0, 0), (20, 20))], ids=["above and below", "at the sides"])
+def test_padding_does_not_hide_the_water(level, bars):
+    assert Tint.of(np.pad(underwater(texture()), (*bars, (0, 0)), constant_values=level)).shows_water
+
+
 @pytest.mark.parametrize(
     ("folder", "dried"),
     [

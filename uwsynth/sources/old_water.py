@@ -12,6 +12,7 @@ from uwsynth.errors import InputError
 from uwsynth.sources.entry import Entry
 
 _THUMBNAIL, _INNER = (48, 36), np.s_[2:-2, 2:-2]
+_BLANK_LEVELS = 6
 # Dusk and foliage reach a lack of red of 0.17. A weaker tint needs another sign, and a lone photo needs more.
 _TINTED, _FAINTLY_TINTED, _MOSTLY_TINTED, _TINTED_ALONE = 0.18, 0.03, 0.3, 0.35
 # Water that takes this much red from most of a picture leaves nothing in it that is warm.
@@ -35,7 +36,8 @@ class Tint(NamedTuple):
 
     @classmethod
     def of(cls, rgb: Image) -> "Tint":
-        """Measure a (height, width, 3) uint8 photo, without its edges. Each sign is a ratio of encoded values."""
+        """Measure a (height, width, 3) uint8 photo, without its edges or padding."""
+        rgb = _without_padding(rgb)
         stride = max(min(rgb.shape[:2]) // (3 * _THUMBNAIL[1]), 1)
         small = cv2.resize(rgb[::stride, ::stride], _THUMBNAIL, interpolation=cv2.INTER_AREA)
         pixels = small[_INNER].reshape(-1, 3).astype(np.float64)
@@ -54,9 +56,20 @@ class Tint(NamedTuple):
         is_green_murk = veil > _THICKLY_VEILED and least_green > _GREEN
         has_white = brightest[0] >= _WHITE * max(*brightest[1:], 1)
         is_skylight = _SKYLIGHT[0] < least_green and most_green < _SKYLIGHT[1]
-        is_backdrop = lack_of_red > _BACKDROP and least_lack < 0
+        is_backdrop = lack_of_red > _BACKDROP and least_lack < -_FAINTLY_TINTED
         shows_water = is_green_murk or (lacks_red and not (has_white or is_skylight or is_backdrop))
         return cls(bool(shows_water), float(lack_of_red))
+
+
+def _without_padding(rgb: Image) -> Image:
+    """Cut off the black, grey or white bars that pad a photo on two opposite sides."""
+    small = cv2.resize(rgb, _THUMBNAIL, interpolation=cv2.INTER_NEAREST)
+    kept = []
+    for axis, length in enumerate(rgb.shape[:2]):
+        has_picture = np.ptp(small, axis=(1 - axis, 2)) > _BLANK_LEVELS
+        bar = length * min(has_picture.argmax(), has_picture[::-1].argmax()) // len(has_picture)
+        kept.append(slice(bar, length - bar))
+    return rgb[tuple(kept)]
 
 
 def is_through_water(tints: Sequence[Tint]) -> bool:
