@@ -10,9 +10,13 @@ from numpy.typing import NDArray
 from uwsynth.core.arrays import Doubles, Floats
 
 NOISE_TILE_SIZE = 1 << 15
-# These are SplitMix64's constants. NumPy would convert a plain number to an array at each use.
-_GAMMA, *_FACTORS = (np.array(each, np.uint64) for each in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB))
-_SHIFTS = [np.array(each, np.uint64) for each in (30, 27, 31)]
+SPLITMIX_GAMMA = 0x9E3779B97F4A7C15
+"""What SplitMix64 adds to its state for each value."""
+SPLITMIX_ROUNDS = (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)
+"""The shift and the factor of each round in which it mixes the state's bits."""
+# NumPy would convert a plain number to an array at each use.
+_GAMMA = np.array(SPLITMIX_GAMMA, np.uint64)
+_SHIFTS, _FACTORS = ([np.array(each, np.uint64) for each in part] for part in zip(*SPLITMIX_ROUNDS, strict=True))
 
 
 def stable_hash(*parts: object) -> int:
@@ -45,6 +49,11 @@ def uniform_streams(states: Iterable[int], streams: NDArray[np.uint64]) -> Doubl
 def uniform(count: int, *state: object) -> Doubles:
     """Return `count` uniform values in (0, 1). The same `state` arguments always give the same values."""
     return np.asarray(uniform_streams([stable_hash(*state)], np.arange(count, dtype=np.uint64))[0])
+
+
+def uniform_rows(count: int, seeds: Iterable[int], name: str) -> Doubles:
+    """Return ``uniform(count, seed, name)`` for each seed, as a (seeds, count) array."""
+    return uniform_streams((stable_hash(seed, name) for seed in seeds), np.arange(count, dtype=np.uint64))
 
 
 @cache

@@ -19,7 +19,7 @@ from uwsynth.cpu.in_air import InAirScene, prepare
 from uwsynth.cpu.range_table import assign_rows, fill_table
 from uwsynth.effects import light
 from uwsynth.effects.fields import grid_points, patches
-from uwsynth.effects.horizon import horizon
+from uwsynth.effects.horizon import draw_horizons, raise_above_labels
 from uwsynth.effects.snow import LAYERS_M, flake_planes, scatter_snow
 from uwsynth.errors import SettingError
 from uwsynth.prepare.placement import range_scale
@@ -59,7 +59,9 @@ class SubmergedScene:
         if not self.conditions.open_water:
             return range_m, range_m[:0]
         corners_px = in_air.boxes.corners_px if in_air.boxes else None
-        lines = pad_rows(horizon(self.conditions, height, width, corners_px, in_air.mask))
+        horizon = draw_horizons([self.conditions], height, width)[0]
+        raise_above_labels(horizon, height, corners_px, in_air.mask)
+        lines = pad_rows(horizon)
         faded = np.empty_like(range_m[: max(ceil(lines[0].max()), 1)])
         add_open_water(lines, range_m, faded)
         return range_m, faded

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from uwsynth.core.arrays import Array, Floats
-from uwsynth.core.randomness import uniform
+from uwsynth.core.randomness import uniform_rows
 from uwsynth.water.conditions import Conditions
 
 _GRID_CELLS = 128
@@ -41,7 +41,11 @@ def patches(conditions: Conditions, shape: Sequence[int]) -> Floats:
     Returns:
         The factors on the grid of `grid_shape`. They have no unit.
     """
-    centred = uniform(_PATCH_POINTS**2, conditions.pattern_seed, "patches") - 0.5
-    points = (12**0.5 * centred).astype(np.float32)
-    field = cv2.resize(points.reshape(_PATCH_POINTS, -1), grid_shape(shape)[::-1], interpolation=cv2.INTER_CUBIC)
+    field = cv2.resize(patch_points([conditions])[0], grid_shape(shape)[::-1], interpolation=cv2.INTER_CUBIC)
     return np.asarray(np.exp(conditions.patchiness * field), np.float32)
+
+
+def patch_points(batch: Sequence[Conditions]) -> Floats:
+    """Return the (batch, 6, 6) random values that `patches` interpolates."""
+    centred = uniform_rows(_PATCH_POINTS**2, (each.pattern_seed for each in batch), "patches") - 0.5
+    return (12**0.5 * centred).astype(np.float32).reshape(-1, _PATCH_POINTS, _PATCH_POINTS)

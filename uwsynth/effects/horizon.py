@@ -3,6 +3,7 @@
 This model is the project's own.
 """
 
+from collections.abc import Sequence
 from functools import lru_cache
 from math import ceil
 from typing import Any
@@ -12,7 +13,7 @@ import numpy as np
 from uwsynth.compiled.jit import allow_in_kernels
 from uwsynth.core.arrays import Array, Doubles, Floats
 from uwsynth.core.colour import LUMINANCE
-from uwsynth.core.randomness import uniform
+from uwsynth.core.randomness import uniform_rows
 from uwsynth.water.conditions import Conditions
 from uwsynth.water.optics import OPEN_WATER_M, beam_attenuation_per_m
 
@@ -24,29 +25,39 @@ _MUTED_BLUE = (0.93, 1.01, 1.07)
 _DECAY_FRACTION = 0.35
 
 
-def horizon(
-    conditions: Conditions, height: int, width: int, corners_px: Array | None = None, mask: Array | None = None
-) -> Floats:
-    """Draw a ragged horizon that passes above each box and each labelled pixel.
+def draw_horizons(batch: Sequence[Conditions], height: int, width: int) -> Floats:
+    """Draw a ragged horizon for each frame.
 
     Args:
-        conditions: `open_water`, `pattern_seed` and the water's attenuation are read.
-        height: The number of rows in the frame.
-        width: The number of columns in the frame.
-        corners_px: The (boxes, 4) left, top, right and bottom of the labelled objects, if there are any.
-        mask: A (height, width) or (height, width, channels) mask whose nonzero pixels are labelled, if there is one.
+        batch: The conditions of each frame. `open_water`, `pattern_seed` and the water's attenuation are read.
+        height: The number of rows in a frame.
+        width: The number of columns in a frame.
 
     Returns:
-        A (3, width) array. For each column, it holds the row where the fade starts, the number of rows that the fade
-        takes, and the metres of water that dim the scene to 1/e. `fade` takes the first two, and `recede` the third.
+        A (batch, 3, width) array. For each column, it holds the row where the fade starts, the number of rows that the
+        fade takes, and the metres of water that dim the scene to 1/e. `fade` takes the first two, and `recede` the
+        third.
     """
-    drawn = uniform(1 + sum(_OCTAVE_POINTS), conditions.pattern_seed, "horizon") - 0.5
-    lines = np.empty((3, width), np.float32)
-    lines[0] = conditions.open_water * height * (1 + _noise_basis(width) @ drawn[1:])
-    lines[1] = max(conditions.open_water * height * (0.35 + 0.6 * drawn[0]), 1)
-    lines[2] = 1 / max(_DECAY_FRACTION * beam_attenuation_per_m(conditions), 1e-3)
-    np.minimum(lines[0], _above_labels(height, width, corners_px, mask), out=lines[0])
+    drawn = uniform_rows(1 + sum(_OCTAVE_POINTS), (each.pattern_seed for each in batch), "horizon") - 0.5
+    open_rows = np.array([[each.open_water * height] for each in batch])
+    lines = np.empty((len(batch), 3, width), np.float32)
+    lines[:, 0] = np.minimum(open_rows * (1 + drawn[:, 1:] @ _noise_basis(width).T), height)
+    lines[:, 1] = np.maximum(open_rows * (0.35 + 0.6 * drawn[:, :1]), 1)
+    lines[:, 2] = np.array([[1 / max(_DECAY_FRACTION * beam_attenuation_per_m(each), 1e-3)] for each in batch])
     return lines
+
+
+def raise_above_labels(horizon: Floats, height: int, corners_px: Array | None, mask: Array | None = None) -> None:
+    """Make a horizon pass above each box and each labelled pixel, in place.
+
+    Args:
+        horizon: One frame's (3, width) part of `draw_horizons`.
+        height: The number of rows in the frame.
+        corners_px: The (boxes, 4) left, top, right and bottom of the labelled objects, if there are any.
+        mask: A (height, width) or (height, width, channels) mask whose nonzero pixels are labelled, if there is one.
+    """
+    if mask is not None or (corners_px is not None and len(corners_px)):
+        np.minimum(horizon[0], _above_labels(height, horizon.shape[1], corners_px, mask), out=horizon[0])
 
 
 @lru_cache(maxsize=4)
@@ -80,8 +91,8 @@ def fade(line: Any, fade_rows: Any, y: Any, xp: Any) -> Any:
     """Return the weight of open water, from 0 for the scene to 1 for water alone.
 
     Args:
-        line: The row where the fade starts, from `horizon`.
-        fade_rows: The number of rows that the fade takes, from `horizon`.
+        line: The row where the fade starts, from `draw_horizons`.
+        fade_rows: The number of rows that the fade takes, from `draw_horizons`.
         y: The row of each pixel.
         xp: The module of maths functions that suits the arguments, which broadcast against each other.
     """
@@ -97,7 +108,7 @@ def recede(range_m: Any, dimming_m: Any, faded: Any, xp: Any) -> Any:
 
     Args:
         range_m: The ranges z.
-        dimming_m: The length L of water that dims the scene to 1/e, from `horizon`.
+        dimming_m: The length L of water that dims the scene to 1/e, from `draw_horizons`.
         faded: The weight f of open water, from `fade`.
         xp: The module of maths functions that suits the arguments, which broadcast against each other.
     """

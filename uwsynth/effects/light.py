@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from uwsynth.compiled.jit import allow_in_kernels
-from uwsynth.core.randomness import uniform
+from uwsynth.core.randomness import uniform_rows
 from uwsynth.core.scene import Intrinsics
 from uwsynth.effects.caustics import MESHES_PER_TILE, TILE_SIDE, look_up_tile
 from uwsynth.effects.fields import grid_shape
@@ -135,12 +135,15 @@ def plan_lighting(batch: Sequence[Conditions], cameras: Sequence[Intrinsics], sh
     Returns:
         The lighting, as (batch, 1, 1) float32 arrays.
     """
-    rows = [_plan_frame(c, camera, *shape[-2:]) for c, camera in zip(batch, cameras, strict=True)]
+    shifts = [[0, 0]] * len(batch)
+    if any(c.caustics for c in batch):
+        shifts = (TILE_SIDE * uniform_rows(2, (c.pattern_seed for c in batch), "caustics")).tolist()
+    rows = [_plan_frame(*frame, *shape[-2:]) for frame in zip(batch, cameras, shifts, strict=True)]
     return Lighting(*np.array(rows, np.float32).T[:, :, None, None])
 
 
-def _plan_frame(c: Conditions, camera: Intrinsics, height: int, width: int) -> Lighting:
-    caustic_x, caustic_y = (TILE_SIDE * uniform(2, c.pattern_seed, "caustics")).tolist() if c.caustics else (0, 0)
+def _plan_frame(c: Conditions, camera: Intrinsics, caustic_shift: Sequence[float], height: int, width: int) -> Lighting:
+    caustic_x, caustic_y = caustic_shift
     tilt = math.radians(c.sun_tilt_deg or 0)
     sun_cosine, sun_tangent = (0.7, 1) if c.sun_tilt_deg is None else (math.cos(tilt), math.tan(tilt))
     baseline_m = math.hypot(c.lamp_side_m, c.lamp_above_m)

@@ -17,6 +17,10 @@ _NEAREST_M, _FARTHEST_M = 0.15, 2.5
 _MAX_FLAKES = 8000
 LAYERS_M = (_NEAREST_M + (_FARTHEST_M - _NEAREST_M) * (np.arange(96) + 0.5) / 96).astype(np.float32)
 """The only ranges that flakes hang at, so that one small table can light them all."""
+STREAMS = "snow", "snow opacity"
+"""The names under which the flakes' places and sizes, and their opacities, are drawn."""
+# A flake with this size and range has the mean variance of all flakes, or slightly more.
+_RMS_SIZE, _RMS_RANGE_M = 0.61, 1.6
 _ALBEDO = 0.7
 # The lens is focused far away, so a flake is blurred by the angle that the aperture covers at its range.
 _APERTURE_M = 0.002
@@ -81,21 +85,15 @@ def scatter_snow(
         Up to 8,000 flakes, and the pixels that they cover.
     """
     height, width = shape[-2:]
-    volume_m3 = height * width / camera.focal_px**2 * _FARTHEST_M**3 / 3
-    count = min(round(conditions.snow_per_m3 * volume_m3), _MAX_FLAKES)
-    down, across, far, size = uniform(4 * count, conditions.noise_seed, "snow").astype(np.float32).reshape(count, 4).T
-    # The view widens with range, so the cube root spreads the flakes evenly through its volume.
-    layers = np.minimum(len(LAYERS_M) * np.cbrt(far), len(LAYERS_M) - 1).astype(np.intp)
+    count, (for_places, for_opacities) = flake_count(conditions, camera, shape), STREAMS
+    drawn = uniform(4 * count, conditions.noise_seed, for_places)
+    down, across, far, size = drawn.astype(np.float32).reshape(count, 4).T
+    layers = layer_positions(np.cbrt(far)).astype(np.intp)
     y, x, range_m = down * height - 0.5, across * width - 0.5, LAYERS_M[layers]
-    # Sizes run from half to twice the given one. A disc's standard deviation is a quarter of its width.
-    disc_variance = (conditions.snow_size_mm / 2000 * 4**size * camera.focal_px / range_m / 4) ** 2
-    variance = disc_variance + (_APERTURE_M * camera.focal_px / range_m / 4) ** 2 + _PIXEL_SIGMA**2
-    radius = np.ceil(_RADIUS_SIGMAS * np.sqrt(variance) - 0.5)
-    opacity = np.minimum(2 * disc_variance / variance, 1)
+    radius, opacity, variance = spots(size, range_m, conditions.snow_size_mm, camera.focal_px)
     if conditions.snow_opacity < 1:
-        drawn = uniform(count, conditions.noise_seed, "snow opacity").astype(np.float32)
-        # The floor keeps denormal numbers, which are slow, out of the kernels.
-        opacity *= np.maximum(drawn ** (1 / conditions.snow_opacity - 1), 1e-6)
+        drawn = uniform(count, conditions.noise_seed, for_opacities)
+        opacity *= own_opacities(drawn.astype(np.float32), conditions.snow_opacity)
 
     flakes = np.array([y, x, radius, opacity, variance, range_m], np.float32)
     # The first call only counts each row's pixels, and the second fills the lists.
@@ -107,6 +105,58 @@ def scatter_snow(
     pixels, cover = np.empty((2, starts[-1]), np.int32), np.empty(starts[-1], np.float32)
     _list_covered_pixels(flakes, width, scene_m, float(scale), starts[:-1].copy(), pixels, cover)
     return Snow(y, x, layers, pixels[0], pixels[1], cover, starts)
+
+
+def flake_count(conditions: Conditions, camera: Intrinsics, shape: Sequence[int]) -> int:
+    """Return the number of flakes in the view of a frame whose `shape` ends in its height and width."""
+    volume_m3 = shape[-2] * shape[-1] / camera.focal_px**2 * _FARTHEST_M**3 / 3
+    return min(round(conditions.snow_per_m3 * volume_m3), _MAX_FLAKES)
+
+
+def layer_positions(cube_roots: Any) -> Any:
+    """Return each flake's index in `LAYERS_M`, before it is rounded down.
+
+    The view widens with range, so the cube roots of uniform values spread the flakes evenly through its volume.
+    """
+    return (len(LAYERS_M) * cube_roots).clip(max=len(LAYERS_M) - 1)
+
+
+def spots(size: Any, range_m: Any, size_mm: Any, focal_px: Any, xp: Any = np) -> tuple[Any, Any, Any]:
+    """Return each flake's radius in whole pixels, the opacity of its centre, and its variance v in square pixels.
+
+    Args:
+        size: A value from 0 to 1 for each flake, which makes it from half to twice as wide as `size_mm`.
+        range_m: Each flake's range.
+        size_mm: The median width.
+        focal_px: The focal length.
+        xp: `numpy` or `torch`, to match the arguments, which broadcast against each other.
+    """
+    # A disc's standard deviation is a quarter of its width.
+    disc_variance = (size_mm / 2000 * 4**size * focal_px / range_m / 4) ** 2
+    variance = disc_variance + (_APERTURE_M * focal_px / range_m / 4) ** 2 + _PIXEL_SIGMA**2
+    return xp.ceil(_RADIUS_SIGMAS * xp.sqrt(variance) - 0.5), (2 * disc_variance / variance).clip(max=1), variance
+
+
+def own_opacities(drawn: Any, mean: Any) -> Any:
+    """Turn uniform values into opacities with this mean. Their floor keeps slow, denormal numbers out."""
+    return (drawn ** (1 / mean - 1)).clip(min=1e-6)
+
+
+def most_covered_pixels(counts: Array, size_mm: Array, focal_px: Array) -> int:
+    """Return a number of pixels that no frame's flakes will exceed in practice, without drawing any.
+
+    It is a bound on their mean total area, plus the area of two flakes that are as large and near as any can be.
+
+    Args:
+        counts: The number of flakes in each frame.
+        size_mm: Each frame's median flake width.
+        focal_px: Each frame's focal length.
+    """
+    # A radius is rounded up, so a square's side is at most twice the spot's reach plus 2.
+    *_, typical_variance = spots(_RMS_SIZE, _RMS_RANGE_M, size_mm, focal_px)
+    largest_radius, *_ = spots(1, LAYERS_M[0], size_mm, focal_px)
+    mean_areas = (2 * _RADIUS_SIGMAS * np.sqrt(typical_variance) + 2) ** 2
+    return int((counts * mean_areas + np.minimum(counts, 2) * (2 * largest_radius + 1) ** 2).max()) + 1
 
 
 @kernel

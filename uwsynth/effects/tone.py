@@ -3,10 +3,13 @@
 This model is the project's own.
 """
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 
-from uwsynth.core.arrays import Floats
-from uwsynth.core.randomness import uniform
+from uwsynth.core.arrays import Doubles, Floats
+from uwsynth.core.randomness import uniform_rows
 from uwsynth.water.conditions import Conditions
 
 _MAX_LOG_GAMMA, _MAX_BEND = 0.63, 1.0
@@ -30,9 +33,21 @@ def tone_curves(conditions: Conditions) -> Floats:
     Returns:
         The (3, 256) new value of each 8-bit level of red, green and blue, from 0 to 1.
     """
-    amount, drawn = conditions.tone_curves, uniform(10, conditions.pattern_seed, "tone")
-    gamma, lost_span, lift = drawn[:9].reshape(3, 3, 1)
-    curves = np.linspace(0, 1, 256) ** np.exp(amount * _MAX_LOG_GAMMA * (2 * gamma - 1))
-    curves += amount * _MAX_BEND * (2 * drawn[9] - 1) * curves * (1 - curves) * (2 * curves - 1)
-    curves += amount * _MAX_LOST_SPAN * lost_span * (_MAX_LIFT * lift - curves)
-    return np.asarray(curves, np.float32)
+    return np.asarray(bend_levels(tone_parameters([conditions])[:, 0]), np.float32)
+
+
+def tone_parameters(batch: Sequence[Conditions]) -> Doubles:
+    """Draw gamma, s, k and lift for each frame and channel, as a (4, batch, 3, 1) array."""
+    amount = np.array([each.tone_curves for each in batch])[:, None]
+    drawn = uniform_rows(10, (each.pattern_seed for each in batch), "tone")
+    gamma = np.exp(amount * _MAX_LOG_GAMMA * (2 * drawn[:, :3] - 1))
+    bend = amount * _MAX_BEND * (2 * drawn[:, [9, 9, 9]] - 1)
+    return np.array([gamma, bend, amount * _MAX_LOST_SPAN * drawn[:, 3:6], _MAX_LIFT * drawn[:, 6:9]])[..., None]
+
+
+def bend_levels(parameters: Any, xp: Any = np) -> Any:
+    """Return the (..., 256) curves for `tone_parameters`, or for a part of its batch. `xp` is `numpy` or `torch`."""
+    gamma, bend, lost_span, lift = parameters
+    curves = xp.linspace(0, 1, 256, device=gamma.device) ** gamma
+    curves = curves + bend * curves * (1 - curves) * (2 * curves - 1)
+    return curves + lost_span * (lift - curves)

@@ -14,7 +14,7 @@ from uwsynth.core.pixels.size import same_aspect
 from uwsynth.core.scene import DEFAULT_FOV_DEG, Intrinsics
 from uwsynth.core.streams import stream_name
 from uwsynth.cpu.photo import photo_depth_grid, safe_conditions
-from uwsynth.effects.horizon import fade, horizon, open_water_colour, recede
+from uwsynth.effects.horizon import draw_horizons, fade, open_water_colour, raise_above_labels, recede
 from uwsynth.errors import InputError
 from uwsynth.nn.devices import send
 from uwsynth.nn.images import UnitRangeCheck, resize
@@ -194,7 +194,11 @@ def _render_with_torch(
     (height, width), frames = rgb.shape[2:], list(zip(batch, objects, strict=True))
     horizons = None
     if any(conditions.open_water for conditions in batch):
-        horizons = send(np.stack([horizon(each, height, width, own.corners_px) for each, own in frames]), rgb.device)
+        lines = draw_horizons(batch, height, width)
+        for line, (each, own) in zip(lines, frames, strict=True):
+            if each.open_water:
+                raise_above_labels(line, height, own.corners_px)
+        horizons = send(lines, rgb.device)
     if depth_m is None:
         grids_m: Floats = np.stack([photo_depth_grid((height, width), each, own)[None] for each, own in frames])
         depth_m = resize(send(grids_m, rgb.device), (height, width))

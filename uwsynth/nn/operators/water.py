@@ -15,8 +15,9 @@ from uwsynth.effects.light import LAMP, LAMP_VEIL, SUN, VEIL, lamp_table
 from uwsynth.nn.devices import send
 from uwsynth.nn.images import resize
 from uwsynth.nn.operators.blur import Blur, blur, plan_blur
-from uwsynth.nn.operators.effects import Effects, Flakes, smear
+from uwsynth.nn.operators.effects import Effects, smear
 from uwsynth.nn.operators.jpeg import through_jpeg
+from uwsynth.nn.operators.snow import Flakes
 from uwsynth.nn.performance import compiled_if
 from uwsynth.prepare.placement import placement
 from uwsynth.water.cameras import white_balance_gains
