@@ -57,3 +57,10 @@ def test_conditions_dry_the_clear_picture(level):
     photo = (texture() * [0.2, 0.7, 0.9]).astype(np.uint8)
     pair = uw.render(uw.Scene(photo, slope()), uw.Conditions(dry=True, level=level, level_mean=0.4))
     assert np.array_equal(pair.clear, dry(photo, 0.4))
+
+
+@pytest.mark.parametrize("grey", [0, 114, 255])
+def test_padding_does_not_change_how_a_photo_is_dried(grey):
+    photo = (example("desk").rgb[::4, ::4] * [0.2, 0.4, 0.4] + [20, 70, 80]).astype(np.uint8)
+    padded = np.pad(photo, ((30, 30), (0, 10), (0, 0)), constant_values=grey)
+    assert np.abs(dry(padded)[30:-30, :-10].astype(int) - dry(photo)).mean() < 2

@@ -16,6 +16,8 @@ _MAX_GAIN, _MAX_WEAK_GAIN, _MAX_COLOUR_GAIN = 4.0, 8.0, 2.0
 _FULL_COLOUR_BALANCE = 0.85
 # So does a photo with this much more red than green or blue, which no water has tinted.
 _WARM = 0.1
+# One grey level is padding if it stands out from its neighbours by this fraction of the pixels.
+_LEAST_PADDING = 0.02
 _RED, _GREEN, _BLUE = LUMINANCE.tolist()
 
 
@@ -61,6 +63,7 @@ def drying_curves(counts: Any, mean: Any, xp: Any = np) -> tuple[Any, Any]:
         The (batch, 3, 256) value x3 of each 8-bit level, and the (batch, 3, 3) matrices that turn x3 into y.
     """
     levels = ramp(256, counts, xp)
+    counts = _without_padding(counts, xp)
     histograms = counts / counts.sum(2)[:, :, None]
     cumulative = histograms.cumsum(2)
     low = levels[(cumulative < _CLIPPED_FRACTION).sum(2)]
@@ -84,3 +87,13 @@ def drying_curves(counts: Any, mean: Any, xp: Any = np) -> tuple[Any, Any]:
     weights = luminance * ((above_veil * histograms).sum(2) + 1e-6)
     grey = (weights / weights.sum(1)[:, None])[:, None]
     return curves, grey + saturation[:, :, None] * (identity - grey)
+
+
+def _without_padding(counts: Any, xp: Any) -> Any:
+    """Take bars and a mosaic's filling out of (batch, 3, 256) histograms. They are one level in all three channels."""
+    neighbours = xp.concatenate([counts[..., 1:2], counts[..., :-1]], -1)
+    neighbours[..., :-1] = xp.maximum(neighbours[..., :-1], counts[..., 1:])
+    spikes = xp.amin(counts - neighbours, 1)[:, None]
+    is_padding = spikes > _LEAST_PADDING * counts[:, :1].sum(2)[:, :, None]
+    # A little is left, for a photo that is nothing else.
+    return counts - 0.999 * spikes * is_padding
