@@ -1,7 +1,7 @@
-"""Check a GPU in one go: run the tests marked `cuda`, and print the figures of networks.py. It needs no network.
+"""Check a GPU in one go: run the tests marked `cuda`, and print the figures of networks.py and gpu_corpus.py.
 
 Usage: gpu.py [COMPARISON ...]. Compiling takes most of the time, so the comparisons get ready side by side while the
-tests run, and are then timed one at a time. Without a GPU, a few small comparisons run on the CPU.
+tests run, and are then timed one at a time. Without a GPU, a few small comparisons run on the CPU. It needs no network.
 """
 
 import multiprocessing
@@ -51,4 +51,6 @@ if __name__ == "__main__":
         for process in processes:
             process.join()
             statuses.append(process.exitcode)
+    if not sys.argv[1:]:
+        statuses.append(subprocess.run([sys.executable, ROOT / "benchmarks/gpu_corpus.py"]).returncode)
     sys.exit(any(statuses))

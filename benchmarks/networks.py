@@ -15,6 +15,7 @@ import cv2
 import numpy as np
 import safetensors.torch
 import torch
+from gpu_corpus import random_huism
 from measure import EXAMPLES, print_machine, side_by_side
 
 import uwsynth as uw
@@ -22,24 +23,27 @@ from uwsynth.cpu.submerged import submerge_scene
 from uwsynth.data import RenderedPairs
 from uwsynth.enhance.torch_enhancer import TorchEnhancer
 from uwsynth.nn import RandomUnderwater
+from uwsynth.nn.device_batches import MAX_BATCH
 from uwsynth.nn.devices import choose_device
 from uwsynth.nn.images import from_images, to_images
 from uwsynth.nn.networks.hdagan import HdaganGenerator
 from uwsynth.nn.networks.huism import Huism
 from uwsynth.nn.networks.pretrained import Vgg
 from uwsynth.nn.performance import channels_last, compiles_well, one_thread
-from uwsynth.nn.renderer import render_batch
+from uwsynth.nn.renderer import TorchRenderer
 from uwsynth.train import Hdagan, Hegan
 from uwsynth.train.batches import to_device
 from uwsynth.train.learner import Learner
 from uwsynth.train.methods import hdagan, huism
 from uwsynth.train.ranks import Ranks
 
-DEVICE, CPU = choose_device(), torch.device("cpu")
+DEVICE = choose_device()
 ON_GPU = DEVICE.type == "cuda"
 SCENE = uw.read_scene(EXAMPLES / "rgb/desk.jpg", EXAMPLES / "depth/desk.png")
 # A GPU works while the CPU prepares the next call, so several calls in a row are timed together.
 CALLS, ROUNDS = (5, 5) if ON_GPU else (1, 3)
+FRAMES = MAX_BATCH if ON_GPU else 4
+MODELS = tempfile.TemporaryDirectory()
 
 
 class Comparison(NamedTuple):
@@ -103,22 +107,24 @@ def hegan_step(preset: str) -> Comparison:
 
 def rendering_with_huism(preset: str) -> Comparison:
     """A 640x480 frame as one worker of `render --huism` makes it. A GPU is set beside one CPU core."""
-    settings, batch = huism.PRESETS[preset], uw.Recipe().draw_batch(0, [""] * 4, range(4))
-    first, second = (Huism(settings.working_px, settings.width, {}, crop_px=settings.crop) for _ in range(2))
+    settings, batch = huism.PRESETS[preset], uw.Recipe().draw_batch(0, [""] * FRAMES, range(FRAMES))
+    network = Huism(settings.working_px, settings.width, {}, crop_px=settings.crop)
+    model = random_huism(preset, Path(MODELS.name))
 
     @torch.no_grad()
     def plain() -> None:
         submerged = [submerge_scene(SCENE, conditions) for conditions in batch]
         clear = from_images(np.stack([each.in_air.clear for each in submerged])).contiguous()
         range_m = torch.tensor(np.stack([each.range_m[None] for each in submerged]))
-        to_images(first(clear, range_m, batch, [each.in_air.camera for each in submerged])[0])
+        to_images(network(clear, range_m, batch, [each.in_air.camera for each in submerged])[0])
 
-    def rendering(network: Huism, device: torch.device) -> Callable[[], object]:
-        return one_thread()(partial(render_batch, SCENE, batch, device, channels_last(network, device)))
+    def rendering(device: str) -> Callable[[], object]:
+        renderer = TorchRenderer.open(device, model)
+        return lambda: list(renderer(SCENE, batch))
 
     if ON_GPU:
-        return Comparison(rendering(first, CPU), rendering(second, DEVICE), len(batch), "one CPU core")
-    return Comparison(one_thread()(plain), rendering(second, DEVICE), len(batch))
+        return Comparison(rendering("cpu"), rendering("cuda"), len(batch), "one CPU core")
+    return Comparison(one_thread()(plain), rendering("cpu"), len(batch))
 
 
 def enhancing() -> Comparison:

@@ -12,6 +12,7 @@ from uwsynth.data import RenderedPairs
 from uwsynth.data.labelled import open_labelled
 from uwsynth.detect import load_detector
 from uwsynth.enhance import load_enhancer
+from uwsynth.nn.devices import fetch_later
 from uwsynth.nn.images import from_images, to_images
 from uwsynth.nn.model_file import save_model
 from uwsynth.nn.networks.dpem import Dpem
@@ -96,14 +97,18 @@ def test_compiling_keeps_the_losses(make_method, name):
 @pytest.mark.cuda
 @pytest.mark.parametrize(("name", "preset"), SMALL + PAPER)
 def test_a_step_never_waits_for_the_gpu(make_method, never_waiting, name, preset):
-    if name == "hegan":
-        pytest.skip("the reverse cycle works out its water on the CPU, from what the enhancer read")
+    # HEGAN waits for one event early in its step, but never for the whole queue, which is what this catches.
     method = make_method(name, preset)
     learner, batch = Learner(method, Ranks(CUDA)), to_device(method.load([0, 1]), CUDA)
     learner.step(0, dict(batch))
     with never_waiting():
         losses = learner.step(1, batch)
     assert all(loss.isfinite() for loss in losses.values())
+
+
+def test_a_tensor_is_fetched_after_the_work_that_makes_it(device):
+    ones = torch.ones(512, 512, device=device, requires_grad=True)
+    assert np.array_equal(fetch_later((ones @ ones)[0])(), np.full(512, 512))
 
 
 @pytest.mark.cuda

@@ -62,7 +62,7 @@ def run_tasks[Task, Result](
     if workers == 1:
         yield from map(function, tasks)
         return
-    with _process_pool(workers) as executor:
+    with process_pool(workers) as executor:
         yield from run_on(executor, function, tasks, 3 * workers)
 
 
@@ -139,7 +139,8 @@ def connect(address: str) -> Iterator[Cluster]:
 
 
 @contextmanager
-def _process_pool(workers: int) -> Iterator[Executor]:
+def process_pool(workers: int) -> Iterator[Executor]:
+    """Run processes of one thread each, which leave Ctrl-C to this process and exit if it is killed."""
     # Unlike multiprocessing, loky neither forks nor runs the caller's script again.
     import loky
 

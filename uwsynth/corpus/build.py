@@ -135,6 +135,9 @@ def build_corpus(
 
     with ExitStack() as stack:
         pool = stack.enter_context(connect(cluster)) if cluster else None
+        if encoder.renderer.devices and not pool:  # This refuses a full GPU before anything is written.
+            most_workers, _ = schedule(encoder, pairs, source.sample.mean_pixels, workers, None)
+            encoder = replace(encoder, renderer=stack.enter_context(encoder.renderer.shared_by(most_workers)))
         workspace = Workspace(corpus, this_shard)
         stack.enter_context(workspace.claim())
         plan, finished = open_corpus(workspace, source, settings, variants, count)

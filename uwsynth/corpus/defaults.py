@@ -14,8 +14,8 @@ def choose_renderer(device: str | None = None, huism: str | Path | None = None) 
     That is Numba on a CPU, and PyTorch on a GPU or with a HUISM model.
 
     Args:
-        device: "cpu", "cuda", "cuda:N", or "auto" for a GPU if there is one. The default is "cpu", or "auto" with
-            `huism`.
+        device: "cpu", "cuda" for every visible GPU, "cuda:N", or "auto" for "cuda" if there is a GPU. The default is
+            "cpu", or "auto" with `huism`.
         huism: A model file or a run's folder. The renders get the look that the model has learned.
 
     Returns:

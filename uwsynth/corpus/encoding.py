@@ -4,12 +4,13 @@ import posixpath
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from uwsynth.core.arrays import Array, Image
 from uwsynth.core.error_context import naming
+from uwsynth.core.pending import Pending, finish_in_order
 from uwsynth.corpus.layouts import Layout
 from uwsynth.corpus.objects import describe_objects
 from uwsynth.corpus.plan import SceneWork, pair_key
@@ -22,6 +23,9 @@ from uwsynth.sources.label_shapes import PLAIN_BOXES, LabelShapes
 from uwsynth.sources.reader import Reader
 from uwsynth.sources.records import describe_scene
 from uwsynth.water.conditions import Conditions
+
+if TYPE_CHECKING:
+    from uwsynth.cpu.render import Pair
 
 MEASURED = "measured"
 MAPS = {"range": "range_m", MEASURED: "measured", "transmission": "transmission", "backscatter": "backscatter"}
@@ -96,6 +100,10 @@ class Encoder:
 
     def __call__(self, work: SceneWork) -> Iterator[EncodedPair]:
         """Read a scene, and yield each of its variants. Raise an InputError if its files cannot be used."""
+        return finish_in_order(self.start(work))
+
+    def start(self, work: SceneWork) -> Iterator[Pending[EncodedPair]]:
+        """Read a scene, and begin to render each variant. Either that or finishing one may raise an InputError."""
         entry = work.entry
         reading = self.reader.read(entry)
         source = describe_scene(self.reader, entry, reading)
@@ -103,9 +111,11 @@ class Encoder:
         clear = _reusing_last(partial(self._encode_picture, "clear"))
         mask = _reusing_last(lambda values: EncodedFile("mask", "png", encode_mask(values, reading.palette)))
         maps = {kind: _reusing_last(partial(_encode_map, kind)) for kind in self.maps}
-        with naming(self.reader.root / entry.rgb):
-            scene = self.shapes.fitted(reading.scene)
-            for variant, pair in zip(work.variants, self.renderer(scene, batch), strict=True):
+        photo = self.reader.root / entry.rgb
+
+        def finish(variant: int, pending: Pending["Pair"]) -> EncodedPair:
+            with naming(photo):
+                pair = pending.finish()
                 height, width = pair.clear.shape[:2]
                 record = {
                     "key": pair_key(entry.key, variant),
@@ -131,7 +141,12 @@ class Encoder:
                     parts.append(self._encode_picture("pair", np.hstack([pair.underwater, pair.clear])))
                 else:
                     parts += [clear(pair.clear), self._encode_picture("underwater", pair.underwater)]
-                yield EncodedPair(record, parts)
+                return EncodedPair(record, parts)
+
+        with naming(photo):
+            started = self.renderer.start(self.shapes.fitted(reading.scene), batch)
+            for variant, pending in zip(work.variants, started, strict=True):
+                yield Pending(partial(finish, variant, pending), pending.weight)
 
     def _encode_picture(self, kind: str, rgb: Image) -> EncodedFile:
         return EncodedFile(kind, self.image_format, encode_image(rgb, self.image_format))

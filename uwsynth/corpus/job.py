@@ -2,11 +2,14 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import uwsynth
+from uwsynth.core.pending import Pending, finish_in_order
 from uwsynth.corpus.encoding import EncodedPair, Encoder
 from uwsynth.corpus.plan import ScenePlan, SceneWork
 from uwsynth.corpus.writers import write_archives, write_files
@@ -57,11 +60,26 @@ class Job:
         return result
 
     def _pairs(self, task: Sequence[SceneWork], problems: dict[str, str]) -> Iterator[tuple[ScenePlan, EncodedPair]]:
-        for work in task:
+        """Yield the task's pairs in order. Later scenes are read while a GPU renders the earlier ones."""
+
+        @contextmanager
+        def reporting(work: SceneWork) -> Iterator[None]:
             try:
-                yield from ((work.planned, encoded) for encoded in self.encode(work))
+                yield
             except InputError as error:
                 problems[work.entry.key] = str(error)
+
+        def finish(work: SceneWork, pending: Pending[EncodedPair]) -> tuple[ScenePlan, EncodedPair] | None:
+            with reporting(work):
+                return work.planned, pending.finish()
+            return None
+
+        def start_all() -> Iterator[Pending[tuple[ScenePlan, EncodedPair] | None]]:
+            for work in task:
+                with reporting(work):
+                    yield from (Pending(partial(finish, work, each), each.weight) for each in self.encode.start(work))
+
+        return filter(None, finish_in_order(start_all()))
 
     def _check_machine(self) -> None:
         """Check that this worker has the same release and sees the same disks, which on a cluster it may not."""

@@ -1,8 +1,10 @@
 """A corpus is rendered by any `Renderer`. The default one uses the Numba back end."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any, Protocol
 
+from uwsynth.core.pending import Pending
 from uwsynth.core.scene import Scene
 from uwsynth.water.conditions import Conditions
 
@@ -18,17 +20,20 @@ class Renderer(Protocol):
         """The values that decide its pixels. The manifest and each metadata line record them."""
 
     @property
-    def most_workers(self) -> int | None:
-        """The most workers to start if the user names no number, or None for no limit."""
+    def devices(self) -> tuple[str, ...]:
+        """The GPUs that the workers send their frames to, if any."""
 
-    def __call__(self, scene: Scene, batch: Sequence[Conditions]) -> Iterator["Pair"]:
-        """Yield one pair for each of the conditions, in order."""
+    def start(self, scene: Scene, batch: Sequence[Conditions]) -> Iterator[Pending["Pair"]]:
+        """Yield one pending pair for each of the conditions, in order."""
+
+    def shared_by(self, workers: int) -> AbstractContextManager["Renderer"]:
+        """Return a context that gives the renderer for this many workers on this machine, and runs what they share."""
 
 
 class NumbaRenderer:
     """The `Renderer` for the CPU, which renders one pair at a time."""
 
-    most_workers = None
+    devices = ()
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -40,3 +45,11 @@ class NumbaRenderer:
         from uwsynth.cpu.render import render
 
         return (render(scene, conditions) for conditions in batch)
+
+    def start(self, scene: Scene, batch: Sequence[Conditions]) -> Iterator[Pending["Pair"]]:
+        """Yield each pair, which is finished already."""
+        return map(Pending.finished, self(scene, batch))
+
+    def shared_by(self, workers: int) -> AbstractContextManager["NumbaRenderer"]:
+        """Return a context that does nothing, as the workers share nothing."""
+        return nullcontext(self)

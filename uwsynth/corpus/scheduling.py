@@ -6,6 +6,8 @@ from uwsynth.corpus.encoding import Encoder
 _PIXELS_PER_SECOND = 60e6
 _OVERHEAD_SECONDS_PER_PAIR = 0.001
 _SECONDS_PER_TASK, _SECONDS_PER_CLUSTER_TASK = 0.08, 1.0
+# A worker waits for the GPU at the end of each task, so a task holds more than one batch.
+_SECONDS_PER_GPU_TASK = 0.2
 # Several tasks for each worker let them all finish at about the same time.
 _MIN_TASKS_PER_WORKER = 4
 
@@ -16,7 +18,7 @@ def schedule(
     """Decide how to spread a run over processes.
 
     Args:
-        encoder: It tells the layout, and how many workers the renderer can use.
+        encoder: It tells the layout, and whether the renderer uses a GPU.
         pairs: The number of pairs that are left to render.
         pixels_per_pair: The mean size of the source's photos.
         workers: The number of processes that the user asked for, or None.
@@ -26,13 +28,10 @@ def schedule(
         The number of workers, and the number of pairs for each task. Both are at least 1.
     """
     seconds_per_pair = pixels_per_pair / _PIXELS_PER_SECOND + _OVERHEAD_SECONDS_PER_PAIR
-    if cluster:
-        workers = cluster.threads
-    else:
-        limit = workers or encoder.renderer.most_workers or pairs
-        workers = max(min(worker_count(workers, pairs * seconds_per_pair), limit, pairs), 1)
+    workers = cluster.threads if cluster else max(min(worker_count(workers, pairs * seconds_per_pair), pairs), 1)
     pairs_per_task = pairs // (_MIN_TASKS_PER_WORKER * workers)
     if not encoder.layout.archived:
-        seconds_per_task = _SECONDS_PER_CLUSTER_TASK if cluster else _SECONDS_PER_TASK
+        local_seconds = _SECONDS_PER_GPU_TASK if encoder.renderer.devices else _SECONDS_PER_TASK
+        seconds_per_task = _SECONDS_PER_CLUSTER_TASK if cluster else local_seconds
         pairs_per_task = min(int(seconds_per_task / seconds_per_pair), pairs_per_task)
     return workers, max(pairs_per_task, 1)

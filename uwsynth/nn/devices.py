@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import numpy as np
@@ -35,6 +35,20 @@ def choose_device(name: str | torch.device = "auto") -> torch.device:
         if fault := _gpu_fault(error):
             raise UwsynthError(f"{name}: {fault}, or give `device='cpu'`") from None
         raise SettingError(f"this PyTorch has no device {name!r} here; give `device='cpu'`, or auto") from None
+
+
+def choose_devices(name: str = "auto") -> tuple[str, ...]:
+    """Return the names of all the devices that a name stands for. "cuda" is every visible GPU.
+
+    It fails as `choose_device` does. But it makes no CUDA context, so it does not notice a GPU that is full.
+    """
+    if name.partition(":")[0] in ("auto", "cuda"):
+        with warnings.catch_warnings(action="ignore"):
+            count = torch.cuda.device_count() if torch.cuda.is_available() else 0
+        gpus = (f"cuda:{index}" for index in range(count))
+        if chosen := tuple(gpu for gpu in gpus if name in ("auto", "cuda", gpu)):
+            return chosen
+    return (str(choose_device(name)),)
 
 
 def _cuda_starts() -> bool:
@@ -73,6 +87,22 @@ def send(values: Array | Tensor, device: torch.device) -> Tensor:
     if device.type == "cuda" and tensor.is_cpu:
         return tensor.pin_memory().to(device, non_blocking=True)
     return tensor.to(device)
+
+
+def fetch_later(tensor: Tensor) -> Callable[[], Array]:
+    """Start to copy a tensor to the CPU, and return a function that gives it as an array.
+
+    That function waits only for the work that was queued before this call, so a GPU stays busy with what came after.
+    """
+    if not tensor.is_cuda:
+        return tensor.detach().cpu().numpy
+    copy, copied = tensor.detach().to("cpu", non_blocking=True), torch.cuda.current_stream(tensor.device).record_event()
+
+    def fetch() -> Array:
+        copied.synchronize()
+        return copy.numpy()
+
+    return fetch
 
 
 @contextmanager

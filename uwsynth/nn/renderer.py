@@ -1,26 +1,39 @@
 """Rendering a corpus's pairs with PyTorch: on a GPU, with HUISM, or both."""
 
+import threading
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
+from itertools import count
 from pathlib import Path
 from typing import Any, cast
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from uwsynth.core.arrays import Image
+from uwsynth.core.pending import Batcher, Pending, finish_in_order
 from uwsynth.core.scene import Scene
+from uwsynth.core.services import Service, Start, serving
 from uwsynth.cpu.render import Pair, photograph
 from uwsynth.cpu.submerged import SubmergedScene, submerge_scene
 from uwsynth.errors import CorpusError
-from uwsynth.nn.devices import advising, choose_device, send
-from uwsynth.nn.images import as_byte_batch, from_images, to_images
+from uwsynth.nn.device_batches import (
+    MAX_BATCH,
+    PIXELS_PER_BATCH,
+    InAirFrame,
+    PhysicsFrame,
+    batch_size,
+    refine_frames,
+    submerge_frames,
+    torch_physics,
+)
+from uwsynth.nn.devices import advising, choose_device, choose_devices, send
+from uwsynth.nn.images import as_byte_batch, to_images
 from uwsynth.nn.model_file import file_hash, load_model
 from uwsynth.nn.networks.huism import Huism
-from uwsynth.nn.operators.water import Water, submerge
 from uwsynth.nn.performance import channels_last, mixed_precision, one_thread
 from uwsynth.recipes.recipe import Recipe
 from uwsynth.water.conditions import Conditions
@@ -28,9 +41,12 @@ from uwsynth.water.optics import Optics
 
 __all__ = ["TorchRenderer"]
 
-_PIXELS_PER_BATCH = 2_500_000
-# Each process holds its own context in the GPU's memory.
-_MAX_GPU_WORKERS = 8
+_PIXELS_PER_CPU_BATCH = 2_500_000
+_FOR_MEMORY = "run again with fewer `workers`, or a smaller `size`"
+_FOR_DEVICE_MEMORY = "stop other programs that use it, or give another `device` or a smaller `size`"
+# The threads of a cluster's worker must all get the same batcher.
+_making_batcher = threading.Lock()
+_turns = count()
 
 
 @dataclass(frozen=True)
@@ -46,20 +62,25 @@ class TorchRenderer:
     """The HUISM model file, or None for the physics alone."""
     model_hash: str | None = None
     """The hash of that file, which the corpus records."""
+    devices: tuple[str, ...] = ()
+    """The GPUs, which render batches of frames from any scenes. With none, each worker renders by itself."""
+    services: tuple[Service, ...] = ()
+    """The processes that drive those GPUs, inside `shared_by`. With none, this process drives `device`."""
 
     @classmethod
     def open(cls, device: str = "auto", huism: str | Path | None = None) -> "TorchRenderer":
         """Check a device and a model, and make a renderer for them.
 
         Args:
-            device: A PyTorch device, or "auto" for a GPU if there is one.
+            device: A PyTorch device, or "auto" for "cuda" if there is a GPU. "cuda" is every visible GPU.
             huism: A HUISM model file or a training run's folder. Without one, only the physics is rendered.
 
         Returns:
             The renderer. With a model, `build_corpus` uses the model's recipe unless it is given another.
         """
         path = load_model(huism, "huism").path.absolute() if huism else None
-        return cls(str(choose_device(device)), path, file_hash(path) if path else None)
+        devices = choose_devices(str(device))
+        return cls(devices[0], path, file_hash(path) if path else None, () if devices == ("cpu",) else devices)
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -67,14 +88,9 @@ class TorchRenderer:
         return {"back_end": "torch", "device": torch.device(self.device).type, "huism": self.model_hash}
 
     @property
-    def most_workers(self) -> int | None:
-        """How many worker processes may share the device, or None for any number."""
-        return None if self.device == "cpu" else _MAX_GPU_WORKERS
-
-    @property
     def huism(self) -> Huism | None:
-        """The network, which each process loads once."""
-        return _load(self) if self.model else None
+        """The network on the CPU, which each process loads once."""
+        return _load(self.model, self.model_hash, "cpu") if self.model else None
 
     @property
     def recipe(self) -> Recipe | None:
@@ -91,20 +107,89 @@ class TorchRenderer:
         Yields:
             A pair for each of the conditions, in their order.
         """
-        size = max(_PIXELS_PER_BATCH // (scene.rgb.size // 3), 1)
+        return finish_in_order(self.start(scene, batch))
+
+    def start(self, scene: Scene, batch: Sequence[Conditions]) -> Iterator[Pending[Pair]]:
+        """Begin to render one scene under several conditions. Frames that are pending together may share a batch.
+
+        Args:
+            scene: The photo and its depth.
+            batch: The conditions.
+
+        Yields:
+            A pending pair for each of the conditions, in their order.
+        """
+        if self.devices:
+            yield from (self._send_to_device(scene, conditions) for conditions in batch)
+            return
+        size = max(_PIXELS_PER_CPU_BATCH // (scene.rgb.size // 3), 1)
         for start in range(0, len(batch), size):
-            with one_thread(), advising("run again with fewer `workers`, or a smaller `size`"):
+            with one_thread(), advising(_FOR_MEMORY):
                 pairs = render_batch(scene, batch[start : start + size], torch.device(self.device), self.huism)
-            yield from pairs
+            yield from map(Pending.finished, pairs)
+
+    @contextmanager
+    def shared_by(self, workers: int) -> Iterator["TorchRenderer"]:
+        """Run one process for each GPU, for the length of the block.
+
+        Args:
+            workers: The number of processes that will render. No more GPUs than that are used. A single worker is
+                this process, which drives its GPU itself.
+
+        Yields:
+            The renderer to send to the workers. They then make no CUDA context of their own.
+
+        Raises:
+            UwsynthError: A GPU is full, or does not start.
+        """
+        make = partial(_open_device, self.model, self.model_hash)
+        if workers == 1:
+            make(self.device)
+            yield self
+            return
+        with serving(make, self.devices[:workers]) as services:
+            yield replace(self, services=tuple(services))
+
+    @torch.no_grad()
+    def _send_to_device(self, scene: Scene, conditions: Conditions) -> Pending[Pair]:
+        with one_thread(), advising(_FOR_MEMORY):
+            huism = self.huism
+            submerged = submerge_scene(scene, conditions, huism and partial(_corrected, huism))
+            frame = PhysicsFrame.of(submerged, huism.working_px) if huism else InAirFrame.of(submerged)
+        if self.services:
+            start: Start = self.services[next(_turns) % len(self.services)].start
+        else:
+            with _making_batcher:
+                start = _open_device(self.model, self.model_hash, self.device)
+        picture: Callable[[], Image] = start(frame, frame.kind, batch_size(submerged.shape))
+        # A worker has one batch pending at most. A pair keeps its scene in memory, which may be larger than the frame.
+        pixels = max(scene.rgb.size, submerged.in_air.clear.size) / 3
+        weight = max(pixels / PIXELS_PER_BATCH, 1 / MAX_BATCH)
+        return Pending(lambda: Pair.of(submerged, picture()), weight)
+
+
+@lru_cache(maxsize=2)
+def _load(model: Path, model_hash: str | None, device: str) -> Huism:
+    network = load_model(model, "huism").network
+    if file_hash(model) != model_hash:
+        raise CorpusError(f"{model} changed during the run; render with a copy of it")
+    return cast(Huism, channels_last(network, torch.device(device)))
 
 
 @lru_cache(maxsize=1)
-def _load(renderer: TorchRenderer) -> Huism:
-    assert renderer.model
-    network = load_model(renderer.model, "huism").network
-    if file_hash(renderer.model) != renderer.model_hash:
-        raise CorpusError(f"{renderer.model} changed during the run; render with a copy of it")
-    return cast(Huism, channels_last(network, choose_device(renderer.device)))
+def _open_device(model: Path | None, model_hash: str | None, name: str) -> Start:
+    """Put any model on a device, and return the function that adds a frame to one of the device's batches."""
+    device = choose_device(name)
+    with advising(_FOR_DEVICE_MEMORY):
+        huism = _load(model, model_hash, name) if model else None
+
+    def render(frames: list[Any]) -> list[Image]:
+        if device.type == "cuda":  # Pinning memory would otherwise make a context on the first GPU too.
+            torch.cuda.set_device(device)
+        with one_thread(), advising(_FOR_DEVICE_MEMORY):
+            return refine_frames(frames, device, huism) if huism else submerge_frames(frames, device)
+
+    return Batcher(render).start
 
 
 @torch.no_grad()
@@ -134,7 +219,10 @@ def render_batch(
     pictures: dict[SubmergedScene, Image] = {}
     for group in groups.values():
         with mixed_precision(device, wide=False):
-            underwater, clear = _numba_physics(*group) if with_numba else _torch_physics(group, device, huism)
+            if with_numba:
+                underwater, clear = _numba_physics(*group)
+            else:
+                underwater, clear = torch_physics([InAirFrame.of(each) for each in group], device, huism)
             if huism:
                 underwater = huism.refine(underwater, clear, [each.conditions for each in group])
         pictures.update(zip(group, to_images(underwater), strict=True))
@@ -144,14 +232,6 @@ def render_batch(
 def _numba_physics(submerged: SubmergedScene) -> tuple[Tensor, Tensor]:
     """Return the underwater and the clear picture, each as a uint8 batch of one."""
     return as_byte_batch(photograph(submerged)), as_byte_batch(submerged.in_air.clear)
-
-
-def _torch_physics(group: Sequence[SubmergedScene], device: torch.device, huism: Huism | None) -> tuple[Tensor, Tensor]:
-    """Return the underwater and the clear pictures as floats on the device."""
-    clear = from_images(send(np.stack([each.in_air.clear for each in group]), device))
-    range_m = send(np.stack([each.range_m[None] for each in group]), device)
-    water = Water.of([each.conditions for each in group], [each.in_air.camera for each in group], clear.shape, device)
-    return (huism.physics if huism else submerge)(clear, range_m, water), clear
 
 
 def _corrected(huism: Huism, optics: Optics) -> Optics:

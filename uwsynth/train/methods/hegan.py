@@ -14,6 +14,7 @@ from uwsynth.train.settings import Option, choose_preset
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
+    from uwsynth.core.arrays import Array
     from uwsynth.data.base import Pairs
     from uwsynth.data.inputs import Inputs
     from uwsynth.recipes.recipe import Recipe
@@ -149,7 +150,15 @@ class Hegan(huism.SynthesisMethod[HeganSettings]):
         Returns:
             The weighted losses by name.
         """
-        return super().losses(batch) | self._forward_cycle(batch) | self._reverse_cycle(batch)
+        from uwsynth.nn.devices import fetch_later
+
+        # The reverse cycle works out its water on the CPU, from codes that the enhancer reads from the real photos.
+        # They are read first, so that a GPU has the other losses to work on while they are fetched.
+        dpem: Any = self.parts["enhancer"]
+        rgb, log_range, codes = dpem.restore(batch["real"])
+        fetch_codes = fetch_later(codes)
+        losses = super().losses(batch) | self._forward_cycle(batch)
+        return losses | self._reverse_cycle(batch, rgb, log_range, fetch_codes())
 
     def critic_losses(self, batch: Batch) -> Losses:
         """Compute the losses of both discriminators.
@@ -218,24 +227,21 @@ class Hegan(huism.SynthesisMethod[HeganSettings]):
                 losses["features"] = weight * torch.stack([relative_distance(*pair) for pair in pairs]).mean()
         return losses
 
-    def _reverse_cycle(self, batch: Batch) -> Losses:
-        """Restore the real photos, and put them under the water that the enhancer read from them."""
+    def _reverse_cycle(self, batch: Batch, rgb: Tensor, log_range: Tensor, codes: Array) -> Losses:
+        """Put the restored real photos under the water that the enhancer read from them."""
         from torch.nn.functional import l1_loss
 
-        dpem: Any = self.parts["enhancer"]
         critic: Any = self.critics["air"]
-        real = batch["real"]
-        rgb, log_range, codes = dpem.restore(real)
         # This keeps the values, and scales their gradients.
         rgb, log_range = (output.detach().lerp(output, self.settings.reverse_weight) for output in (rgb, log_range))
         rgb, restored = rgb.clamp(0, 1), _rgbd(rgb.clamp(0, 1), log_range)
         batch["restored"] = restored.detach()
-        conditions = self._in_windows(self.codes.decode(codes.detach().cpu().numpy(), batch["conditions"]))
+        conditions = self._in_windows(self.codes.decode(codes, batch["conditions"]))
         range_m = log_range.exp().clamp(_NEAREST_M, _FARTHEST_M)
         underwater_again, _ = self.parts["huism"](rgb, range_m, conditions, batch["cameras"])
         return {
             "air adversarial": critic.generator_loss(restored),
-            "reverse cycle": _CYCLE_WEIGHT * l1_loss(underwater_again, real),
+            "reverse cycle": _CYCLE_WEIGHT * l1_loss(underwater_again, batch["real"]),
         }
 
     def _add_perceptor(self, detector: str | Path | None) -> None:
