@@ -12,6 +12,7 @@ from uwsynth.nn.networks.layers import conv, imagenet_normalised
 from uwsynth.nn.networks.winograd import WinogradConv
 
 VGG16, RESNET18 = "timm/vgg16.tv_in1k", "timm/resnet18.a1_in1k"
+_WEIGHTS_NAME = "model.safetensors"
 # Each stage's channels and its number of convolutions.
 _VGG_STAGES = ((64, 2), (128, 2), (256, 3), (512, 3), (512, 3))
 # Each convolution's index in the published weights, whose keys are `features.N`.
@@ -32,9 +33,11 @@ def load_pretrained(network: nn.Module, source: str | Path, option: str) -> None
     path = Path(source)
     if not path.is_file():
         with needing("torch", "downloading pretrained weights"):
-            from huggingface_hub import hf_hub_download
+            from huggingface_hub import hf_hub_download, try_to_load_from_cache
         try:
-            path = Path(hf_hub_download(str(source), "model.safetensors"))
+            # Published weights do not change, so a copy in the cache needs no network.
+            cached = try_to_load_from_cache(str(source), _WEIGHTS_NAME)
+            path = Path(cached if isinstance(cached, str) else hf_hub_download(str(source), _WEIGHTS_NAME))
         except Exception as error:  # The hub and the network each raise their own kinds.
             cause = str(error).strip().partition("\n")[0]
             raise UwsynthError(
