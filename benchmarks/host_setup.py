@@ -8,7 +8,7 @@ import time
 
 import torch
 from measure import print_machine
-from torch.utils._python_dispatch import TorchDispatchMode
+from torch.overrides import TorchFunctionMode
 
 import uwsynth as uw
 from uwsynth.effects.horizon import draw_horizons
@@ -19,15 +19,15 @@ BATCH, HEIGHT, WIDTH = 64, 480, 640
 CAMERAS = [uw.Intrinsics.from_fov(WIDTH, HEIGHT)] * BATCH
 
 
-class Operations(TorchDispatchMode):
+class Operations(TorchFunctionMode):
     """Counts PyTorch's operations, and the time inside them."""
 
     calls, launches, seconds = 0, 0, 0.0
 
-    def __torch_dispatch__(self, operation, types, arguments=(), keywords=None):
+    def __torch_function__(self, operation, types, arguments=(), keywords=None):
         start = time.thread_time()
         result = operation(*arguments, **keywords or {})
-        self.calls, self.launches = self.calls + 1, self.launches + (not operation.is_view)
+        self.calls, self.launches = self.calls + 1, self.launches + torch.is_tensor(result)
         self.seconds += time.thread_time() - start
         return result
 

@@ -19,7 +19,7 @@ FILES = {path.relative_to(ROOT).as_posix(): path.read_text("utf-8") for path in 
 TREE = command_tree()
 OPTIONS = [each for command in TREE.values() for each in command.params if isinstance(each, click.Option)]
 # Names in the library's messages that no command has as an option: keys of YOLO's data.yaml, and Python parameters.
-NOT_OPTIONS = {"kpt_shape", "names", "patch_fraction", "widths"}
+NOT_OPTIONS = {"kpt_shape", "names", "p", "patch_fraction", "widths"}
 
 
 def messages(code):
