@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 import uwsynth as uw
+from uwsynth.prepare.procedural_depth import depth_grid, stretch_grid
 
 EXAMPLES = Path(__file__).parent.parent / "examples" / "rgbd"
 
@@ -102,3 +103,7 @@ def command_tree(command=None, name="uwsynth"):
     for word in command.list_commands(context) if isinstance(command, click.Group) else ():
         tree |= command_tree(command.get_command(context, word), f"{name} {word}")
     return tree
+
+
+def procedural_depth(shape, *arguments, **keywords):
+    return stretch_grid(depth_grid(shape, *arguments, **keywords), shape)

@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
+from helpers import procedural_depth
 
-from uwsynth.prepare.procedural_depth import procedural_depth, relative_depth_grid
+from uwsynth.prepare.procedural_depth import relative_depth_grid
 
 SHAPE = 150, 200
 

@@ -2,13 +2,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import example, texture
+from helpers import example, procedural_depth, texture
 
 import uwsynth as uw
 from uwsynth.cpu.photo import submerge_photo
 from uwsynth.cpu.render import Pair, photograph
 from uwsynth.prepare.objects import find_objects
-from uwsynth.prepare.procedural_depth import procedural_depth
 from uwsynth.transforms import MIN_VISIBILITY, put_underwater
 
 CORNERS = np.array([[4.0, 3, 14, 10], [40, 30, 60, 44]])

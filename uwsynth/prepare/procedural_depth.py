@@ -20,8 +20,8 @@ _MIDDLE_DEPTH_M = 3.0
 _MARGIN, _REACH = 0.04, 0.15
 
 
-def procedural_depth(shape: Sequence[int], seed: int, key: str = "", corners_px: Array | None = None) -> Floats:
-    """Make up the depth of a photo.
+def depth_grid(shape: Sequence[int], seed: int, key: str = "", corners_px: Array | None = None) -> Floats:
+    """Make up the depth of a photo, on a small grid that covers it. `stretch_grid` gives it the photo's size.
 
     Args:
         shape: The photo's height and width in pixels.
@@ -30,20 +30,13 @@ def procedural_depth(shape: Sequence[int], seed: int, key: str = "", corners_px:
         corners_px: The (objects, 4) left, top, right and bottom of its labelled objects, if it has any.
 
     Returns:
-        (height, width) float32 z-depth in metres, which is about 3 in the middle.
+        (48, 48) float32 z-depth in metres, which is about 3 in the middle.
     """
-    return stretch_grid(depth_grid(shape, seed, key, corners_px), shape)
-
-
-def depth_grid(
-    shape: Sequence[int], seed: int, key: str = "", corners_px: Array | None = None, side: int = _GRID_SIDE
-) -> Floats:
-    """Return what `procedural_depth` does, on a grid of (side, side) cells that covers the whole photo."""
-    return _MIDDLE_DEPTH_M * relative_depth_grid(shape, seed, key, corners_px, side)
+    return _MIDDLE_DEPTH_M * relative_depth_grid(shape, seed, key, corners_px, _GRID_SIDE)
 
 
 def relative_depth_grid(shape: Sequence[int], seed: int, key: str, corners_px: Array | None, side: int) -> Floats:
-    """Return what `depth_grid` does, with no unit. It is about 1 in the middle."""
+    """Return what `depth_grid` does, on (side, side) cells and with no unit. It is about 1 in the middle."""
     log_depth = _slope_with_relief(seed, key, side)
     if corners_px is not None and len(corners_px):
         log_depth = _with_objects(log_depth, corners_px / (shape[1], shape[0], shape[1], shape[0]))
